@@ -3,9 +3,14 @@
 from importlib import import_module
 from types import ModuleType
 
+from sos.text import printable
+
 
 class SosError(ValueError):
     """A request that is refused. The command line prints the message and exits with status 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))  # messages quote users' text
 
 
 class InputError(SosError):

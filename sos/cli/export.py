@@ -10,11 +10,11 @@ from sos.cli import UNKNOWN, WRONG
 from sos.cli.inputs import (
     add_expression_arguments,
     add_file_arguments,
-    check_outputs,
     load_problem,
     note,
     refuse_options,
 )
+from sos.cli.outputs import check_outputs
 from sos.cli.solving import add_solver_arguments, solve_instance
 from sos.errors import InputError
 from sos.export import to_coq, to_sdpa

@@ -5,7 +5,7 @@ import json
 
 import sos
 from sos.cli import UNKNOWN
-from sos.cli.inputs import check_outputs
+from sos.cli.outputs import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

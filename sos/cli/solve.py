@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 from sos.cli import UNKNOWN
-from sos.cli.inputs import add_expression_arguments, add_file_arguments, check_outputs, load_problem, note
+from sos.cli.inputs import add_expression_arguments, add_file_arguments, load_problem, note
+from sos.cli.outputs import check_outputs
 from sos.cli.solving import add_solver_arguments, solve_instance
 
 
