@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from sos.errors import InputError
 from sos.rounding.pseudo import PseudoExpectation
+from sos.text import printable
 
 __all__ = ["convergence", "moment_matrix", "spectrum"]
 
@@ -50,7 +51,7 @@ def moment_matrix(source: Any, degree: int | None = None) -> Figure:
         axes.axhline(edge, color="black", linewidth=0.5)
         axes.axvline(edge, color="black", linewidth=0.5)
     if len(basis) <= _MAX_LABELS:
-        names = list(map(str, basis))
+        names = list(map(printable, basis))
         axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8, parse_math=False)
         axes.set_yticks(range(len(names)), names, fontsize=8, parse_math=False)
     axes.set_title(f"Moment matrix of degree {expectation.degree if degree is None else degree}")

@@ -2,12 +2,13 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from sos.cli.models import add_model_arguments, chosen_model, describe
+from sos.cli.outputs import guard_outputs
 from sos.errors import InputError
 from sos.files import write_atomically
 from sos.problems.parts import require_terms
+from sos.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.solution is not None and not arguments.planted:
         raise InputError("A null instance has no hidden solution. Add --planted, or leave out --solution.")
-    if arguments.solution is not None and Path(arguments.solution).resolve() == Path(arguments.out).resolve():
-        raise InputError("The solution would overwrite the problem. Give each its own file.")
+    with guard_outputs([arguments.out, arguments.solution]):
+        _generate(arguments)
+    return 0
+
+
+def _generate(arguments: argparse.Namespace) -> None:
     model = chosen_model(arguments)
     require_terms(round(model.terms()), "The problem")
     instance = model.sample(arguments.seed, arguments.planted)
@@ -34,6 +39,5 @@ def run(arguments: argparse.Namespace) -> int:
         write_atomically(arguments.solution, json.dumps(point, indent=1) + "\n")
     law = "planted" if arguments.planted else "null"
     side = "least" if instance.problem.sense == "maximize" else "most"
-    print(f"Wrote {arguments.out}: a {law} instance of {describe(model)}.")
+    print(f"Wrote {printable(arguments.out)}: a {law} instance of {describe(model)}.")
     print(f"With 99% probability a planted solution has a value of at {side} {instance.threshold:.6g}.")
-    return 0

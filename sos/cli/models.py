@@ -7,6 +7,7 @@ from typing import Any
 
 from sos.planted.catalogue import MODELS, NAMES, make
 from sos.planted.model import Model
+from sos.text import printable
 
 _ALIASES = {"samples": ["-m"], "signal": ["--lambda"]}
 
@@ -51,4 +52,4 @@ def describe(model: Model) -> str:
         f"{name} = {value:.12g}" if isinstance(value, float) else f"{name} = {value}"
         for name, value in model.parameters().items()
     )
-    return f"{model.title()} with {', '.join(values)}"
+    return printable(f"{model.title()} with {', '.join(values)}")

@@ -1,31 +1,40 @@
 """The guard on a command's output paths."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 
 from sos.errors import InputError
+from sos.files import STDOUT, descriptor_of, is_same, require_writable
+
+
+@contextmanager
+def guard_outputs(outputs: Sequence[str | None], inputs: Iterable[str | None] = ()) -> Iterator[None]:
+    """Check the paths, and print the report to standard error if a file is to go to standard output."""
+    check_outputs(outputs, inputs)
+    descriptors = (descriptor_of(path) for path in outputs if path is not None)
+    is_taken = any(number is not None and is_same(number, STDOUT) for number in descriptors)
+    with redirect_stdout(sys.stderr if is_taken else sys.stdout):
+        yield
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
-    """Refuse, before any long work, a path that cannot be written or would replace a file in use."""
-    taken = [Path(path).resolve() for path in inputs if path is not None]
-    for given in (path for path in outputs if path is not None):
-        path = Path(given).resolve()
-        if path.is_dir() or given.endswith(os.sep):
-            raise InputError(f"Cannot write {given!r}: it is a folder. Give the name of a file.")
-        if path.exists() and not path.is_file():
+    """Refuse, before any long work, a path that cannot be written or would change a file in use."""
+    read = [path for path in inputs if path is not None]
+    written: list[str] = []
+    for path in (path for path in outputs if path is not None):
+        require_writable(path)
+        if os.path.exists(path) and not os.path.isfile(path):
             continue  # a device or pipe
-        if not path.parent.is_dir():
+        # Outputs through descriptors follow each other, so they may share a file.
+        rivals = [other for other in written if None in (descriptor_of(path), descriptor_of(other))]
+        if any(is_same(path, other) or _is_one_name(path, other) for other in read + rivals):
             raise InputError(
-                f"Cannot write {given}: the folder {path.parent} does not exist. Create it first."
+                f"Writing {path} would replace another file of this command. Choose another path."
             )
-        if not os.access(path.parent, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise InputError(f"Cannot write {given}: permission denied. Choose another path.")
-        if any(
-            path == other or (path.exists() and other.exists() and path.samefile(other)) for other in taken
-        ):
-            raise InputError(
-                f"Writing {given} would replace another file of this command. Choose another path."
-            )
-        taken.append(path)
+        written.append(path)
+
+
+def _is_one_name(first: str, second: str) -> bool:
+    return os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second))

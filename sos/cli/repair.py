@@ -5,7 +5,8 @@ import json
 
 import sos
 from sos.cli import UNKNOWN
-from sos.cli.outputs import check_outputs
+from sos.cli.outputs import guard_outputs
+from sos.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_outputs([arguments.output], [arguments.file])
+    with guard_outputs([arguments.output], [arguments.file]):
+        return _repair(arguments)
+
+
+def _repair(arguments: argparse.Namespace) -> int:
     outcome = sos.repair(arguments.file, tolerance=arguments.tolerance, time_limit=arguments.time_limit)
     if outcome and arguments.output:
         outcome.certificate.save(arguments.output)
     print(json.dumps(outcome.to_dict()) if arguments.json else outcome)
     if outcome and not arguments.json:
-        print(f"Wrote {arguments.output}." if arguments.output else "Pass -o OUT to save the certificate.")
+        path = arguments.output
+        print(f"Wrote {printable(path)}." if path else "Pass -o OUT to save the certificate.")
     return 0 if outcome else UNKNOWN

@@ -6,8 +6,9 @@ from typing import Any
 
 from sos.cli import UNKNOWN
 from sos.cli.inputs import add_expression_arguments, add_file_arguments, load_problem, note
-from sos.cli.outputs import check_outputs
+from sos.cli.outputs import guard_outputs
 from sos.cli.solving import add_solver_arguments, solve_instance
+from sos.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_outputs([arguments.certificate, arguments.pseudo_expectation], [arguments.file, arguments.linear])
-    result = solve_instance(load_problem(arguments), arguments)
-    saved: list[str] = []
-    try:
-        _save(result, arguments, saved)
-    finally:  # a full disk must not lose the result, nor a closed pipe the files
-        print(json.dumps(result.to_dict()) if arguments.json else "\n".join([str(result), *saved]))
+    outputs = [arguments.certificate, arguments.pseudo_expectation]
+    with guard_outputs(outputs, [arguments.file, arguments.linear]):
+        result = solve_instance(load_problem(arguments), arguments)
+        saved: list[str] = []
+        try:
+            _save(result, arguments, saved)
+        finally:  # a full disk must not lose the result, nor a closed pipe the files
+            print(json.dumps(result.to_dict()) if arguments.json else "\n".join([str(result), *saved]))
     return UNKNOWN if result.status == "unknown" else 0
 
 
@@ -41,11 +43,11 @@ def _save(result: Any, arguments: argparse.Namespace, saved: list[str]) -> None:
             note(f"This run gave no certificate, so {path} was not written.")
         else:
             result.certificate.save(path)
-            saved.append(f"Saved the certificate to {path}.")
+            saved.append(f"Saved the certificate to {printable(path)}.")
     if path := arguments.pseudo_expectation:
         if result.pseudo_certificate is not None:
             result.pseudo_certificate.save(path)
-            saved.append(f"Saved the exact pseudo-expectation to {path}.")
+            saved.append(f"Saved the exact pseudo-expectation to {printable(path)}.")
         elif result.pseudo_expectation is not None:
             result.pseudo_expectation.save(path)
             note(f"No exact pseudo-expectation was found. {path} holds floats, which prove nothing.")

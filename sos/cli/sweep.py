@@ -9,6 +9,7 @@ from sos.cli.models import add_model_arguments, given_parameters
 from sos.errors import InputError
 from sos.planted import MODELS
 from sos.sweeps.run import Sweep, sweep
+from sos.text import printable
 
 _TABLE_ROWS = 40
 _ANSWERS = ("bounded", "infeasible", "not_refuted", "no_bound", "computed")
@@ -91,10 +92,10 @@ def run(arguments: argparse.Namespace) -> int:
     print(_table(result))
     reasons = {row["status"]: row["reason"] for row in result.rows if row["status"] not in _ANSWERS}
     for status, reason in reasons.items():
-        print(f"{result.statuses[status]} cells are '{status}'. The last one says: {reason}")
+        print(printable(f"{result.statuses[status]} cells are '{status}'. The last one says: {reason}"))
     plots = ", ".join(path.name for path in result.plots) or "no plot"
     print(f"Ran {result.ran} of {len(result.rows)} cells.")
-    print(f"In {arguments.out}: results.csv, summary.csv, {plots}.")
+    print(f"In {printable(arguments.out)}: results.csv, summary.csv, {plots}.")
     if set(result.statuses) == {"refused"}:
         raise InputError(f"Every cell was refused. {reasons['refused']}")
     return UNKNOWN if set(result.statuses) <= {"error", "refused", "unknown"} else 0
@@ -102,7 +103,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _table(result: Sweep) -> str:
     def show(value: Any) -> str:
-        return "-" if value in (None, "") else f"{value:.5g}" if isinstance(value, float) else str(value)
+        return (
+            "-" if value in (None, "") else f"{value:.5g}" if isinstance(value, float) else printable(value)
+        )
 
     summary = result.summary
     wanted = (
