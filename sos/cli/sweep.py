@@ -8,11 +8,11 @@ from sos.cli import INTERRUPTED, UNKNOWN
 from sos.cli.models import add_model_arguments, given_parameters
 from sos.errors import InputError
 from sos.planted import MODELS
+from sos.sweeps.record import ANSWERS
 from sos.sweeps.run import Sweep, sweep
 from sos.text import printable
 
 _TABLE_ROWS = 40
-_ANSWERS = ("bounded", "infeasible", "not_refuted", "no_bound", "computed")
 _PASSED_ON = (
     "out",
     "trials",
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("Interrupted. The finished cells are kept; run the same command to resume.", file=sys.stderr)
         return INTERRUPTED
     print(_table(result))
-    reasons = {row["status"]: row["reason"] for row in result.rows if row["status"] not in _ANSWERS}
+    reasons = {row["status"]: row["reason"] for row in result.rows if row["status"] not in ANSWERS}
     for status, reason in reasons.items():
         print(printable(f"{result.statuses[status]} cells are '{status}'. The last one says: {reason}"))
     plots = ", ".join(path.name for path in result.plots) or "no plot"

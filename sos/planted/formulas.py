@@ -15,7 +15,7 @@ import numpy as np
 from sos import problems
 from sos.algebra import Problem, Rational, to_rational
 from sos.errors import InputError, LimitError
-from sos.planted.kikuchi import kikuchi
+from sos.planted.kikuchi import kikuchi, least_level
 from sos.planted.model import Generator, Guess, Model, random_signs
 from sos.planted.overlaps import over_signs, truncated_product
 from sos.planted.parameters import parameter
@@ -94,6 +94,10 @@ class RandomFormula(Model):
     def least_order(self) -> int:
         """The fewest variables whose parity correlates with the predicate."""
         return min(sum(index) for index, value in np.ndenumerate(self.spectrum()) if value and any(index))
+
+    def default_degrees(self) -> Mapping[str, int]:
+        highest = max(sum(index) for index, value in np.ndenumerate(self.spectrum()) if value)
+        return {"sos": highest + highest % 2, "spectral": 2 * least_level(self.least_order())}
 
     def entries(self) -> float:
         return self.density * self.n * (2 * self.arity + 1)

@@ -63,6 +63,9 @@ class PlantedSet(BitModel):
     def threshold(self, data: np.ndarray) -> float:
         return binomial_floor(comb(self.k, 2), self.inside_rate())
 
+    def default_degrees(self) -> Mapping[str, int]:
+        return {"sos": 2}
+
     def round(self, vector: np.ndarray, centred: np.ndarray) -> np.ndarray:
         """The k largest entries, then twice the k vertices with the most neighbours among those."""
         chosen = largest(vector * np.sign(vector[np.argmax(abs(vector))]), self.k)
@@ -166,6 +169,9 @@ class BlockModel(BitModel):
 
     def problem(self, data: np.ndarray) -> Problem:
         return problems.bisection(data)
+
+    def default_degrees(self) -> Mapping[str, int]:
+        return {"sos": 2}
 
     def threshold(self, data: np.ndarray) -> float:
         across = self.n // 2 * (self.n - self.n // 2)

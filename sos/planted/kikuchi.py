@@ -18,9 +18,13 @@ from sos.planted.spectra import leading_direction, operator, top_eigenpair
 MAX_CELLS = 20_000_000
 
 
+def least_level(order: int) -> int:
+    return max(1, order // 2)
+
+
 def require_cells(n: int, order: int, terms: int, degree: int | None) -> int:
     """The size of the rows' sets, once the matrix is known to exist and to fit."""
-    least, most = max(1, order // 2), n - (order + 1) // 2
+    least, most = least_level(order), n - (order + 1) // 2
     level = least if degree is None else degree // 2
     if not least <= level <= most:
         raise InputError(f"The degree of this spectral matrix must be from {2 * least} to {2 * most}.")

@@ -71,6 +71,10 @@ class Model(ABC):
         """For each predicted threshold, a ratio that exceeds 1 on its easy side."""
         return {}
 
+    def default_degrees(self) -> Mapping[str, int]:
+        """The degree that each method takes when given none, so that a sweep knows it without a run."""
+        return {}
+
     def entries(self) -> float:
         """How many numbers an instance holds."""
         return 0

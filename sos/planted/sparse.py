@@ -92,6 +92,9 @@ class SparsePca(Model):
     def problem(self, data: np.ndarray) -> Problem:
         return problems.ternary_pca(self.matrix(data), self.k, samples=False)
 
+    def default_degrees(self) -> Mapping[str, int]:
+        return {"sos": 4}
+
 
 @dataclass(frozen=True)
 class WignerPca(SparsePca):

@@ -14,7 +14,7 @@ from sos import problems
 from sos.algebra import Problem, Rational, to_rational
 from sos.errors import InputError
 from sos.planted.bits import SignModel, signed_sets, subsets
-from sos.planted.kikuchi import kikuchi, require_cells
+from sos.planted.kikuchi import kikuchi, least_level, require_cells
 from sos.planted.model import RISK, Generator, Guess, Model, random_signs
 from sos.planted.overlaps import over_signs, require_cheap, sign_norm, truncated_exponential
 from sos.planted.parameters import parameter
@@ -73,6 +73,10 @@ def multilinear_part(data: np.ndarray, sets: np.ndarray) -> np.ndarray:
     return np.sum([data[columns] for columns in permutations(sets.T)], axis=0)
 
 
+def _default_degrees(order: int) -> Mapping[str, int]:
+    return {"sos": order + order % 2, "kikuchi": 2 * least_level(order)}
+
+
 def _margins(n: int, order: int, signal: float) -> Mapping[str, float]:
     return {"spectral": signal / n ** (order / 4), "brute force": signal / math.sqrt(n)}
 
@@ -117,6 +121,9 @@ class TensorPca(Model):
 
     def problem(self, data: np.ndarray) -> Problem:
         return problems.tensor_pca(data)
+
+    def default_degrees(self) -> Mapping[str, int]:
+        return _default_degrees(self.order)
 
     def threshold(self, data: np.ndarray) -> float:
         return self.signal + normal_quantile(RISK)
@@ -184,6 +191,9 @@ class BooleanTensorPca(SignModel):
 
     def problem(self, data: np.ndarray) -> Problem:
         return problems.tensor_pca(np.triu(data) if self.order == 2 else data)
+
+    def default_degrees(self) -> Mapping[str, int]:
+        return _default_degrees(self.order)
 
     def threshold(self, data: np.ndarray) -> float:
         total = sign_sum_floor(self.n, self.order, self.bias, self.keep)

@@ -12,14 +12,15 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from sos.files import write_atomically
 from sos.planted.statistics import Estimate
+from sos.sweeps.ownership import MAX_PANELS
+from sos.text import printable
 
-MAX_PANELS = 12
 DASHES = ("--", ":", "-.", (0, (7, 2, 1, 2, 1, 2)))
 
 
 def plain(text: str) -> str:
     """Text that matplotlib neither reads as mathematics nor hides from a legend."""
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+    return (" " if text.startswith("_") else "") + printable(text).replace("$", r"\$")
 
 
 def some(items: Iterable[Any], most: int = MAX_PANELS) -> list[Any]:
@@ -84,7 +85,7 @@ def curve(axes: Any, points: Iterable[tuple[float, Estimate | None]], label: str
         )
 
 
-def save(figure: Figure, path: Path, dpi: int = 100) -> Path:
+def save(figure: Figure, path: Path, dpi: int = 100, metadata: dict[str, str] | None = None) -> Path:
     """Write the figure, with one legend below all its panels."""
     entries = {
         label: handle
@@ -102,6 +103,6 @@ def save(figure: Figure, path: Path, dpi: int = 100) -> Path:
             frameon=False,
         )
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=dpi)
+    figure.savefig(image, format="png", dpi=dpi, metadata=metadata)
     write_atomically(path, image.getvalue())
     return path

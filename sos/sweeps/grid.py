@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -40,17 +41,26 @@ class Cell:
     planted: bool
     trial: int
     method: str
-    degree: int | None
+    degree: int | None  # None for the method's default
+    covered: frozenset[int] = frozenset()  # degrees that have their own cell, should the default be one
 
-    @property
+    @cached_property
+    def parameters(self) -> dict[str, Scalar]:
+        return self.model.parameters()
+
+    @cached_property
     def name(self) -> str:
-        return _digest([self.model.n, self.setting, self.planted, self.trial, self.method, self.degree])[:20]
+        return cell_name(self.model.n, self.setting, self.planted, self.trial, self.method, self.degree)
 
     def seed(self, base: int) -> int:
         """Shared by all methods and degrees, so they meet one instance. It fits a spreadsheet's digits."""
-        return int(
-            _digest([base, self.model.title(), self.model.parameters(), self.planted, self.trial])[:12], 16
-        )
+        return int(_digest([base, self.model.title(), self.parameters, self.planted, self.trial])[:12], 16)
+
+
+def cell_name(
+    n: Scalar, setting: dict[str, Scalar], planted: bool, trial: int, method: str, degree: int | None
+) -> str:
+    return _digest([n, setting, planted, trial, method, degree])[:20]
 
 
 def _digest(identity: list[Any]) -> str:

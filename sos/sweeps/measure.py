@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
@@ -17,16 +18,21 @@ from sos.planted import Clique, Instance, distinguish, run_baseline
 from sos.planted.decisions import pseudo_overlap
 from sos.problems.parts import require_terms
 from sos.sweeps.grid import Cell, Settings
-from sos.sweeps.record import Outcome, Reply
+from sos.sweeps.record import COVERED, Outcome, Reply
+from sos.text import printable
 
 STARTED = "started"
 _REPORTED = ("status", "reason", "bound", "pseudo_value", "estimate", "best_value", "matrix_size", "seconds")
 
 
-def measure(cell: Cell, settings: Settings) -> Reply:
+def measure(cell: Cell, settings: Settings, send: Callable[[Any], None]) -> Reply:
     if cell.method == "sos":
         require_terms(round(cell.model.terms()), "The problem")
     instance = cell.model.sample(cell.seed(settings.seed), cell.planted)
+    if cell.method == "sos" and isinstance(instance.problem, sos.Problem):  # `solve` refuses anything else
+        send(default := instance.problem.least_degree)  # now, since the solve may never return
+        if default in cell.covered:
+            return Reply(Outcome(status=COVERED))
     reply = _by_sos(instance, cell, settings) if cell.method == "sos" else _by_baseline(instance, cell)
     outcome, limit = reply.outcome, settings.time_limit
     if limit is not None and ((outcome.seconds or 0) >= limit or "time limit" in outcome.reason):
@@ -66,9 +72,7 @@ def _by_sos(instance: Instance, cell: Cell, settings: Settings) -> Reply:
     kept = {
         key: getattr(result, key) for key in ("certificate", "pseudo_certificate") if settings.certificates
     }
-    return Reply(
-        outcome, result.degree, {key: _as_bytes(item) for key, item in kept.items() if item is not None}
-    )
+    return Reply(outcome, {key: _as_bytes(item) for key, item in kept.items() if item is not None})
 
 
 def _as_bytes(certificate: Any) -> bytes:
@@ -87,12 +91,12 @@ def _warm_up(method: str) -> None:
         sos.solve(Clique(6).sample().problem)
 
 
-def _answer(task: bytes, send: Any) -> Reply | UnavailableError:
+def _answer(task: bytes, send: Callable[[Any], None]) -> Reply | UnavailableError:
     try:
         cell, settings = pickle.loads(task)
         _warm_up(cell.method)
         send(STARTED)
-        return measure(cell, settings)
+        return measure(cell, settings, send)
     except UnavailableError as error:  # no other cell would fare better
         return error
     except MemoryError:
@@ -102,7 +106,7 @@ def _answer(task: bytes, send: Any) -> Reply | UnavailableError:
             Outcome(status="too_large" if isinstance(error, LimitError) else "refused", reason=str(error))
         )
     except Exception as error:  # the model may be the user's own code
-        return Reply(Outcome(status="error", reason=f"{type(error).__name__}: {error}"))
+        return Reply(Outcome(status="error", reason=printable(f"{type(error).__name__}: {error}")))
 
 
 def serve() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from sos.planted.model import Model
 from sos.planted.statistics import Estimate
 from sos.sweeps.drawing import curve, is_wide, look, panels, plain, save, scale, some
+from sos.sweeps.ownership import require_own, signature
 from sos.sweeps.phase import phase_diagrams, success_curves
 from sos.sweeps.record import UNFINISHED, setting_text
 from sos.sweeps.summary import Group, split
@@ -20,7 +21,12 @@ def draw_all(kind: type[Model], groups: list[Group], folder: Path) -> list[Path]
     figures: list[Iterator[tuple[str, Any]]] = [
         plot(kind, groups) for plot in (_time, _bound, _least_degree, success_curves, phase_diagrams)
     ]
-    return [save(figure, folder / f"{name}.png") for made in figures for name, figure in made]
+    return [_save(figure, folder / f"{name}.png") for made in figures for name, figure in made]
+
+
+def _save(figure: Any, path: Path) -> Path:
+    require_own(path.parent, [path.name])  # the user may have put a file there while the cells ran
+    return save(figure, path, metadata=signature(path.name))
 
 
 def _size(group: Group) -> int:
@@ -37,9 +43,9 @@ def _time(kind: type[Model], groups: list[Group]) -> Iterator[tuple[str, Any]]:
     for colour, (label, series) in enumerate(split(groups, lambda group: group.label).items()):
         points = []
         for n, part in split(series, _size).items():
-            outcomes = [
-                record.outcome for group in part for record in group.records if record.outcome.seconds
-            ]
+            # By seed, since an instance can lie in the groups of several settings.
+            by_seed = {record.seed: record.outcome for group in part for record in group.records}
+            outcomes = [outcome for outcome in by_seed.values() if outcome.seconds]
             done = split(outcomes, lambda outcome: outcome.status not in UNFINISHED)
             if True in done:
                 times = [outcome.seconds or 0 for outcome in done[True]]

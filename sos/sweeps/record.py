@@ -6,6 +6,8 @@ from sos.sweeps.grid import Scalar
 
 FORMAT_VERSION = 1
 
+ANSWERS = ("bounded", "infeasible", "not_refuted", "no_bound", "computed")
+COVERED = "covered"  # in a reply only: the default degree proved to be that of another cell
 # A cell with one of these statuses says something about the run, not about the instance.
 UNFINISHED = ("time_limit", "memory_limit", "too_large", "killed", "error")
 
@@ -42,7 +44,9 @@ class Record(msgspec.Struct, kw_only=True):
     trial: int
     method: str
     degree: int | None
+    default_degree: int | None = None  # of SoS on this instance
     seed: int
+    attempt: int = 1  # counts retries, under any spelling of the cell
     outcome: Outcome
 
 
@@ -50,8 +54,8 @@ class Reply(msgspec.Struct):
     """What a worker sends back. Files travel as bytes, so a cluster needs no shared disk."""
 
     outcome: Outcome
-    degree: int | None = None
     files: dict[str, bytes] = {}
+    default_degree: int | None = None
 
 
 def setting_text(setting: dict[str, Scalar]) -> str:

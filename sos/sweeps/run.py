@@ -22,10 +22,11 @@ from sos.planted.catalogue import model_class
 from sos.planted.model import Model
 from sos.planted.parameters import require_count
 from sos.sweeps.backends import Replies, connect, run_locally, run_on_cluster
-from sos.sweeps.folder import COLUMNS, Folder
-from sos.sweeps.grid import Settings, make_cells
-from sos.sweeps.record import UNFINISHED
-from sos.sweeps.summary import Group, make_groups
+from sos.sweeps.folder import Folder, open_folder
+from sos.sweeps.grid import Cell, Settings, make_cells
+from sos.sweeps.record import COVERED
+from sos.sweeps.summary import Group
+from sos.sweeps.tables import COLUMNS
 
 _TABLE_SECONDS = 2  # the least time between two rewrites of results.csv
 
@@ -112,15 +113,10 @@ def sweep(
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
-        folder = Folder(
-            stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out, settings, retry
-        )
-        done = {
-            name
-            for name, record in folder.records.items()
-            if not (retry and record.outcome.status in UNFINISHED)
-        }
-        waiting = [cell for cell in cells if cell.name not in done]
+        path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        plots = plots and out is not None
+        folder = stack.enter_context(open_folder(path, kind, settings, retry, plots))
+        waiting = folder.rows.waiting(cells, retry)
         replies = (
             run_on_cluster(waiting, settings, client) if client else run_locally(waiting, settings, workers)
         )
@@ -128,28 +124,32 @@ def sweep(
         with tqdm(
             total=len(cells), initial=len(cells) - len(waiting), unit="cell", disable=hidden, leave=False
         ) as bar:
-            rows = _collect(replies, folder, bar)
-        result = Sweep(rows, make_groups(folder.sorted_records()), len(waiting), [])
+            rows, ran = _collect(replies, folder, cells, bar)
+        result = Sweep(rows, folder.groups(), ran, [])
         folder.write_table("summary.csv", result.summary)
-    if plots and out is not None:
-        from sos.sweeps.plots import draw_all
+        if plots:
+            from sos.sweeps.plots import draw_all
 
-        result.plots.extend(draw_all(kind, result.groups, folder.path))
+            result.plots.extend(draw_all(kind, result.groups, folder.path))
     return result
 
 
-def _collect(replies: Replies, folder: Folder, bar: Any) -> list[dict[str, Any]]:
-    """Keep each reply as it comes. However the loop ends, results.csv then holds all that is finished."""
-    due = 0.0
+def _collect(
+    replies: Replies, folder: Folder, cells: list[Cell], bar: Any
+) -> tuple[list[dict[str, Any]], int]:
+    """Keep and count the replies. However the loop ends, results.csv then holds all that is finished."""
+    due, ran = 0.0, 0
     try:
         with closing(replies):
             for cell, reply in replies:
                 folder.add(cell, reply)
+                ran += reply.outcome.status != COVERED
                 bar.set_postfix(n=cell.model.n, refresh=False)
                 bar.update()
                 if (start := time.monotonic()) > due:
                     folder.write_results()
                     due = start + max(_TABLE_SECONDS, 20 * (time.monotonic() - start))
+        folder.add_settings(cells)
     finally:
         rows = folder.write_results()
-    return rows
+    return rows, ran

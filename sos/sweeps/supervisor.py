@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import subprocess
 import sys
 import threading
 import time
@@ -10,10 +9,9 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
-import psutil
-
 from sos.sweeps.grid import Settings
 from sos.sweeps.measure import STARTED
+from sos.sweeps.processes import ProcessTree
 from sos.sweeps.record import Outcome, Reply
 
 _THREAD_COUNTS = (
@@ -33,13 +31,11 @@ class Worker:
 
     def __init__(self) -> None:
         paths = os.pathsep.join(map(os.path.abspath, sys.path))
-        self.process = subprocess.Popen(
+        self.tree = ProcessTree(
             [sys.executable, "-P", "-c", "from sos.sweeps.measure import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONPATH": paths},
-            start_new_session=True,  # Ctrl-C must not reach it: a cell cut short would look finished
+            os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONPATH": paths},
         )
+        self.process = self.tree.root
         self.requests = cast(IO[bytes], self.process.stdin)
         self.messages: SimpleQueue[Any] = SimpleQueue()
         self.resting_memory = 0
@@ -51,15 +47,8 @@ class Worker:
                 self.messages.put(pickle.load(replies))
         self.messages.put(_GONE)
 
-    def memory(self) -> int:
-        try:
-            return int(psutil.Process(self.process.pid).memory_info().rss)
-        except psutil.Error:
-            return 0
-
     def stop(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        self.tree.kill()
         with suppress(OSError):
             self.requests.close()
 
@@ -69,13 +58,17 @@ class Worker:
             self.requests.flush()
         # The solver stops at its limit by itself, and then needs some time to prove what it has.
         allowed = float("inf") if settings.time_limit is None else 1.25 * settings.time_limit + 2
-        start, peak, message = None, 0, None
+        start, peak, message, default_degree = None, 0, None, None
         while not isinstance(message, Reply):
             try:
                 message = self.messages.get(timeout=_POLL)
             except Empty:
                 message = None
-            peak, seconds = max(peak, self.memory()), 0.0 if start is None else time.monotonic() - start
+            if message == STARTED and not self.resting_memory:
+                self.tree.search()  # a launcher has its child by now
+            elif isinstance(message, int):
+                default_degree = message
+            peak, seconds = max(peak, self.tree.memory()), 0.0 if start is None else time.monotonic() - start
             if isinstance(message, Exception):
                 raise message
             if message == STARTED:
@@ -89,8 +82,8 @@ class Worker:
                 message = self._end("killed", reason, seconds)
             elif message is None and seconds > allowed:
                 message = self._end("time_limit", f"It ran past {settings.time_limit:g} s.", seconds)
-        message.outcome.memory_mb = round(peak / 1e6, 1)
-        if self.memory() > self.resting_memory + _LEFTOVER:
+        message.outcome.memory_mb, message.default_degree = round(peak / 1e6, 1), default_degree
+        if self.process.poll() is not None or self.tree.memory() > self.resting_memory + _LEFTOVER:
             self.stop()
         return message
 
@@ -140,5 +133,5 @@ class Pool:
         with self.lock:
             self.closed = True
             for worker in self.busy:
-                worker.process.kill()
+                worker.tree.kill()
         self.release()

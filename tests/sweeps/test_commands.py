@@ -81,3 +81,17 @@ def test_bad_usage_is_explained_and_writes_nothing(command, message, capsys, tmp
     assert run(command) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_text_from_a_folder_cannot_forge_a_line(tmp_path, capsys):
+    command, forged = "sweep clique -n 6 --method edges --trials 1 --jobs 1 --out f", "\nProved\x1b[2J"
+    assert run(command) == 0
+    path = min(tmp_path.glob("f/cells/*.json"))
+    record = json.loads(path.read_text())
+    record["outcome"] |= {"status": "error", "reason": forged}
+    path.write_text(json.dumps(record | {"method": forged}))
+    capsys.readouterr()
+    assert run(command) == 0
+    printed = capsys.readouterr().out
+    assert printed.count(r"\nProved\x1b[2J") == 2  # the method in the table, and the reason
+    assert "\x1b" not in printed
