@@ -15,7 +15,7 @@ from sos.engine.evidence import Evidence
 from sos.engine.options import Options
 from sos.engine.tree_samples import tree_samples
 from sos.errors import LimitError
-from sos.relaxation.build import available_memory
+from sos.memory import available_memory
 from sos.relaxation.domain import Kind
 from sos.relaxation.exact import is_tiny
 from sos.relaxation.relaxation import Relaxation
@@ -94,7 +94,7 @@ class Attempt:
     def is_for_interior_point(self) -> bool:
         """Splitting is reliable where every iterate gives a bound, so there it takes over much sooner."""
         sdp = self.sdp
-        if self.relaxation.sparsity and self.options.device == "cpu" and is_cheap(sdp, available_memory()):
+        if self.relaxation.sparsity and is_cheap(sdp, available_memory()):
             return True
         return self._is_within(300, 1e6) if self._is_plain else self._is_within(2000, 2e7)
 
@@ -107,11 +107,7 @@ class Attempt:
 
     def _is_within(self, unknowns: int, work: float) -> bool:
         count = len(self.sdp.cost) + self.sdp.equalities.shape[0]
-        return (
-            self.options.device == "cpu"
-            and count <= unknowns
-            and count * self.relaxation.matrix_size**2 <= work
-        )
+        return count <= unknowns and count * self.relaxation.matrix_size**2 <= work
 
     @property
     def patience(self) -> float:

@@ -3,11 +3,10 @@
 import math
 import numbers
 
-import psutil
-
 from sos.algebra import Problem
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError, LimitError
+from sos.memory import available_memory
 from sos.relaxation.correlative import Cliques, correlative_layout
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.relaxation import BYTES_PER_CELL, Relaxation
@@ -74,10 +73,6 @@ def require_degree(problem: Problem, degree: int | None) -> int:
         cause = f"{name} has degree {polynomial.degree}" if polynomial.degree > 2 else "the least is 2"
         raise InputError(f"Degree {degree} is too small: {cause}. Use degree {least}.")
     return int(degree)
-
-
-def available_memory() -> int:
-    return int(psutil.virtual_memory().available)
 
 
 def _advice(system: System, degree: int, sparsity: str) -> str:
