@@ -54,10 +54,12 @@ def solve(
     clock = Clock(time_limit, progress)
     relaxation = relax(problem, degree, sparsity=sparsity)
     attempt = Attempt(relaxation, Evidence(relaxation.system, relaxation.degree, options), clock)
+    attempt.backend.require_memory(relaxation.memory_bytes)
     threads = one_thread() if relaxation.matrix_size < _THREADED_SIZE else nullcontext()
     with threads, np.errstate(all="ignore"), clock.catching_interrupts():
         try:
-            pursue(attempt)
+            with attempt.backend.numpy_errors():
+                pursue(attempt)
         except np.linalg.LinAlgError:
             attempt.evidence.obstacle = "The numbers left the range of floating point; rescale the problem."
         except MemoryError:

@@ -1,16 +1,21 @@
 """Where the native solver's arrays live: NumPy on the CPU, or PyTorch on any of its devices."""
 
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from sos.errors import InputError, UnavailableError, import_extra
+from sos.errors import InputError, LimitError, UnavailableError, import_extra
 
 Array = Any  # of the backend's own kind
 LinearMap = Callable[[Array], Array]
+
+# Only CUDA's caching allocator has an error class; the CPU's, the driver and cuBLAS have these words.
+_OUT_OF_MEMORY = re.compile("out of memory|DefaultCPUAllocator|bad_alloc|ALLOC_FAILED")
 
 
 class Backend:
@@ -19,6 +24,13 @@ class Backend:
     xp: Any = np
     device = "cpu"
     prefers_products = False  # whether many matrix products are cheaper than one eigendecomposition
+
+    def require_memory(self, needed: int) -> None:
+        """Refuse work that a device with its own memory cannot hold."""
+
+    def numpy_errors(self) -> AbstractContextManager[None]:
+        """Inside, the backend fails as NumPy does: with MemoryError or LinAlgError."""
+        return nullcontext()
 
     def array(self, values: np.ndarray, single: bool) -> Array:
         return np.asarray(values, np.float32 if single else np.float64)
@@ -61,6 +73,28 @@ class TorchBackend(Backend):
 
         self.xp, self.device, self.prefers_products = namespace, device, device.startswith("cuda")
 
+    def require_memory(self, needed: int) -> None:
+        if self.device == "cpu":
+            return
+        cuda = self.torch.cuda
+        cached = cuda.memory_reserved() - cuda.memory_allocated()  # PyTorch will use this again
+        if needed > (free := cuda.mem_get_info()[0] + cached):
+            raise LimitError(
+                f"The relaxation needs about {needed / 2**30:.1f} GB on the GPU, which has "
+                f"{free / 2**30:.1f} GB free. Use the device 'cpu' or a lower degree."
+            )
+
+    @contextmanager
+    def numpy_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            if isinstance(error, self.torch.cuda.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
+                raise MemoryError(str(error)) from error
+            if isinstance(error, self.torch.linalg.LinAlgError) or "cusolver error" in str(error):
+                raise np.linalg.LinAlgError(str(error)) from error
+            raise
+
     def array(self, values: np.ndarray, single: bool) -> Array:
         dtype = self.torch.float32 if single else self.torch.float64
         return self.torch.as_tensor(values).to(self.device, dtype)
@@ -71,19 +105,23 @@ class TorchBackend(Backend):
     def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[LinearMap, LinearMap]:
         def tensor(rows: sparse.csr_array) -> Array:
             indices = (self.torch.as_tensor(part).to(self.device) for part in (rows.indptr, rows.indices))
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
-                return self.torch.sparse_csr_tensor(*indices, self.array(rows.data, single), rows.shape)
+            values = self.array(rows.data, single)
+            return self.torch.sparse_csr_tensor(*indices, values, rows.shape, check_invariants=False)
 
+        # PyTorch says this once in a process, so a filter that stays hides no more than a passing one.
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
         return tensor(matrix.tocsr()).__matmul__, tensor(matrix.T.tocsr()).__matmul__
 
     def eigh(self, matrices: Array) -> tuple[Array, Array]:
-        return self.torch.linalg.eigh(matrices)
+        with self.numpy_errors():
+            return self.torch.linalg.eigh(matrices)
 
     def large_eigh(self, matrix: Array) -> tuple[Array, Array]:
         return self.eigh(matrix)
 
     def eigenvalues(self, stack: Array) -> Array:
-        return self.torch.linalg.eigvalsh(stack)
+        with self.numpy_errors():
+            return self.torch.linalg.eigvalsh(stack)
 
 
 def backend_for(device: str) -> Backend:

@@ -120,9 +120,10 @@ def absolute_value(matrix: Array, backend: Backend) -> Array:
     keeps rounding from pushing an eigenvalue past 1, where the cubic would flip its sign.
     """
     xp = backend.xp
-    square = matrix @ matrix
-    radius = float(xp.linalg.vector_norm(square @ square)) ** 0.25 + 1e-30  # at least the spectral radius
-    sign, low = xp.astype(matrix / radius, xp.float16), 1e-3
+    scaled = matrix / (float(xp.max(xp.abs(matrix))) or 1.0)  # the norm below holds eighth powers
+    square = scaled @ scaled
+    scaled /= float(xp.linalg.vector_norm(square @ square)) ** 0.25 or 1.0  # at least the spectral radius
+    sign, low = xp.astype(scaled, xp.float16), 1e-3
     for _ in range(_SIGN_STEPS):
         stretch = (3 / (1 + low + low * low)) ** 0.5 / (1.02 if low < 0.9 else 1)
         sign = 1.5 * stretch * sign - 0.5 * stretch**3 * (sign @ (sign @ sign))

@@ -128,6 +128,7 @@ class Splitting:
         core = self.core
         stalled = self.count > self._least_at + 200
         if core.single and core.residual < (1e-3 if stalled else 3e-6) * norm(core.state):
+            del self.anderson  # its history need not lie beside the new one
             self._start(self.blocks.symmetrised(self.backend.numpy(core.state)), False, core.penalty)
             return True
         # The step's part in the range of A is the Gram side's infeasibility, and the rest is the moment

@@ -42,10 +42,11 @@ def test_tracking_follows_a_drifting_matrix(backend, sign):
         assert np.linalg.norm(backend.numpy(out) - negative_part(matrix)) < 0.02
 
 
-def test_the_product_filter_gives_the_absolute_value(backend):
+@pytest.mark.parametrize("scale", [1, 1e6, 1e25, 1e-8, 1e-25, 0])
+def test_the_product_filter_gives_the_absolute_value(backend, scale):
     matrix = with_spectrum(np.random.default_rng(1), np.linspace(-3, 5, 80))
-    found = backend.numpy(absolute_value(backend.array(matrix, True), backend))
-    assert np.linalg.norm(found - (matrix - 2 * negative_part(matrix)), 2) < 0.03
+    found = backend.numpy(absolute_value(backend.array(scale * matrix, True), backend))
+    assert np.linalg.norm(found - scale * (matrix - 2 * negative_part(matrix)), 2) <= 0.03 * scale
 
 
 def test_a_run_that_prefers_products_reaches_the_same_bound(monkeypatch):
