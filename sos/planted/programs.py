@@ -5,7 +5,6 @@ Both are solved in floating point, so nothing here is a proof. Their optima sati
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from itertools import combinations, product
 from math import comb
@@ -175,12 +174,11 @@ def _solve(program: Any, number: str) -> bool:
     """Whether the solver reached its accuracy. A singular Lambda often keeps it from that."""
     import cvxpy as cp
 
-    advice = f"Program {number} could not be solved. If Lambda is singular, pass a small eta such as 1e-3."
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # `accurate` says it
-        try:
-            program.solve(solver="CLARABEL", tol_gap_abs=_ACCURACY, tol_gap_rel=_ACCURACY)
-        except cp.SolverError as error:
-            raise SosError(advice) from error
-    if program.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-        raise SosError(advice)
-    return bool(program.status == cp.OPTIMAL)
+    from sos.solvers.with_cvxpy import solve_quietly
+
+    status = solve_quietly(program, "CLARABEL", tol_gap_abs=_ACCURACY, tol_gap_rel=_ACCURACY)
+    if status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+        raise SosError(
+            f"Program {number} could not be solved. If Lambda is singular, pass a small eta such as 1e-3."
+        )
+    return status == cp.OPTIMAL

@@ -77,7 +77,7 @@ def recognise(problem: Problem) -> Domain:
                 del pending[number]
 
     return Domain(
-        kinds=np.array(kinds, np.int8),
+        kinds=np.array(kinds, np.int64),
         zero_pairs=np.array(zero_pairs, np.int64).reshape(-1, 2),
         switches=np.array(switches, np.int64).reshape(-1, 2),
         equalities=tuple(number for number, polynomial in pending.items() if polynomial.terms),

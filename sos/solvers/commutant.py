@@ -58,7 +58,7 @@ class _Fixed:
         for members in np.split(order, np.flatnonzero(np.diff(self.orbit[order])) + 1):
             left, values, _ = np.linalg.svd(samples[members], full_matrices=False)
             parts.append(left[:, values > threshold])
-        return sparse.csr_array(sparse.block_diag(parts, format="csr"))[np.argsort(order)]
+        return sparse.block_diag(list(map(sparse.coo_array, parts)), format="csr")[np.argsort(order)]
 
     def component(self, basis: sparse.csr_array, total: int) -> Component:
         (count, width), size = self.lines.shape, basis.shape[1]

@@ -1,15 +1,18 @@
-"""SCS, Clarabel and MOSEK, through cvxpy."""
+"""SCS, Clarabel and MOSEK behind the interface of the native methods."""
 
-import warnings
 from collections.abc import Callable
-from typing import Any
+from importlib import import_module
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from sos.errors import UnavailableError, import_extra
 from sos.sdp import SDP, Iterate
+from sos.solvers.affine import Affine
+from sos.solvers.backend import Backend
 from sos.solvers.run import Proceed
+from sos.solvers.splitting import Splitting
 
 _FINEST = {"scs": 1e-9, "clarabel": 1e-10, "mosek": 1e-10}
 _BYTES_PER_PAIR = {"clarabel": 60, "mosek": 16}
@@ -57,65 +60,35 @@ def require_installed(solver: str) -> None:
         ) from error
 
 
+class Adapter(Protocol):
+    """The class `Solver` of a module `with_<solver>`, which is imported only when it is asked for."""
+
+    def solve(self, tolerance: float, proceed: Proceed) -> tuple[Iterate | None, bool]:
+        """The last point, if there is one, and whether it meets the tolerance."""
+
+
 class External:
-    """Solves again, to a finer tolerance, at each `advance`. SCS starts from where it stopped."""
+    """Solves again, to a finer tolerance, at each `advance`."""
 
     def __init__(self, sdp: SDP, solver: str, seconds_left: Callable[[], float]) -> None:
-        import cvxpy as cp
-
-        self.sdp, self.solver, self.seconds_left = sdp, solver, seconds_left
+        self.sdp, self.solver = sdp, solver
         self.scale = float(np.abs(sdp.cost[1:]).max(initial=0)) or 1.0
-        self.moments = cp.Variable(len(sdp.cost))
-        self.constraints = moment_constraints(sdp, self.moments)
-        self.program = cp.Problem(cp.Minimize(sdp.cost / self.scale @ self.moments), self.constraints)
-        self.tolerance: float | None = None
+        self.adapter: Adapter = import_module(f"sos.solvers.with_{solver}").Solver(
+            sdp.with_cost(sdp.cost / self.scale), lambda: min(max(seconds_left(), 1e-3), 1e9)
+        )
+        self.tolerance, self.is_solved = np.inf, False
 
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
-        import cvxpy as cp
-
-        finest = _FINEST[self.solver]
-        if self.tolerance is None:
+        finest, is_first = _FINEST[self.solver], self.tolerance == np.inf
+        if is_first:
             self.tolerance = _FIRST[self.solver]
-        elif self.tolerance <= finest or self.program.status != cp.OPTIMAL or not proceed():
+        elif self.tolerance <= finest or not self.is_solved or not proceed():
             return None
         else:
             self.tolerance = max(finest, self.tolerance * min(max(factor, 1e-3), 0.2))
-        try:
-            with warnings.catch_warnings(action="ignore"):  # the checker judges accuracy, not the solver
-                self.program.solve(
-                    solver=self.solver.upper(), warm_start=True, **self._options(self.tolerance)
-                )
-        except cp.SolverError:
-            return None
-        except BaseException as error:
-            if type(error).__name__ == "PanicException":  # Clarabel's, when an eigensolve fails
-                return None
-            raise
-        if self.moments.value is None or self.constraints[0].dual_value is None:
-            return None
-        return self._iterate()
-
-    def _options(self, tolerance: float) -> dict[str, Any]:
-        seconds = min(max(self.seconds_left(), 1e-3), 1e9)
-        if self.solver == "scs":
-            return {
-                "eps_abs": tolerance,
-                "eps_rel": tolerance,
-                "time_limit_secs": seconds,
-                "max_iters": 20_000,
-            }
-        if self.solver == "clarabel":
-            tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
-            return {"time_limit": seconds, "chordal_decomposition_enable": False, **tolerances}
-        return {"eps": tolerance, "mosek_params": {"MSK_DPAR_OPTIMIZER_MAX_TIME": seconds}}
-
-    def _iterate(self) -> Iterate:
-        blocks = self.sdp.blocks
-        gram = np.empty(blocks.cell_count)
-        duals = (constraint.dual_value for constraint in self.constraints[1:])
-        for matrix in blocks.matrices(gram):
-            if len(matrix) > 1:
-                matrix[...] = next(duals)
-        gram[blocks.cell_starts[:-1][blocks.sizes == 1]] = np.ravel(next(duals, []))
-        multipliers = -np.ravel(self.constraints[0].dual_value)
-        return Iterate(self.moments.value, blocks.symmetrised(gram) * self.scale, multipliers * self.scale)
+        found, self.is_solved = self.adapter.solve(self.tolerance, proceed)
+        if found is not None:
+            return Iterate(found.moments, found.gram * self.scale, found.multipliers * self.scale)
+        if is_first and not proceed():  # on a compact domain even splitting's start proves a bound
+            return Splitting(Affine(self.sdp), self.sdp.cost, Backend()).advance(factor, proceed)
+        return None

@@ -14,8 +14,10 @@ from sos.sdp import SDP, Blocks
 from sos.solvers.cone import is_definite
 from sos.solvers.interior import InteriorPoint, balanced_roots
 from sos.solvers.run import Proceed
+from sos.solvers.shared import Shared
 
 _BITS = 512
+_high_precision = Shared(lambda: ctx.workprec(_BITS))
 
 
 def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -39,7 +41,7 @@ class Precise:
     the identity, relative to the data, and that should exceed their solutions.
     """
 
-    @ctx.workprec(_BITS)
+    @_high_precision
     def __init__(self, blocks: Blocks, rows: np.ndarray, cost: np.ndarray, radius: float = 100) -> None:
         self.blocks, count = blocks, len(rows)
         sizes = np.array([_size(row) for row in rows])
@@ -52,7 +54,7 @@ class Precise:
         self._spectrum = np.full(blocks.row_count, radius)
         self._mix(np.eye(count), 4)
 
-    @ctx.workprec(_BITS)
+    @_high_precision
     def advance(self, factor: float, proceed: Proceed) -> bool:
         """Multiply the gap by about `factor`, and say whether there was progress."""
         count, blocks = len(self._table), self.blocks
@@ -120,21 +122,21 @@ class Precise:
         """Whether `gram` is definite."""
         return is_definite(self.blocks, self._feasible_gram())
 
-    @ctx.workprec(_BITS)
+    @_high_precision
     def gap(self) -> Rational:
         """The cost at `point` minus the Gram side's value; its size with the residuals, if not feasible."""
         gram, slack = self._feasible_gram(), self._floats[0]
         total = np.abs(gram * slack).sum() + self._spectrum @ self._spectrum * (not self.has_moments)
         return _rationals(np.array([self._gram_unit * self._offset_size * total]))[0]
 
-    @ctx.workprec(_BITS)
+    @_high_precision
     def point(self) -> np.ndarray:
         """The weights (1, z) of the rows."""
         return np.append(
             Rational(1), _rationals(self._table[0, self.blocks.cell_count + 2 :] * self._offset_size)
         )
 
-    @ctx.workprec(_BITS)
+    @_high_precision
     def gram(self) -> np.ndarray:
         cells, rows = self.blocks.cell_count, self._floats[1:]
         gram = self.blocks.symmetrised(self._feasible_gram()) * np.array(arb(1))

@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import sys
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -13,7 +14,6 @@ import networkx as nx
 import pytest
 
 import sos
-from sos.check import Verdict
 from tests.families import instance, is_safe, optimum
 
 DISC = sos.Problem(minimize="x^4 + y^4 - x*y", constraints=["x^2 + y^2 <= 1"])
@@ -51,7 +51,7 @@ def test_until_optimal_stops_before_the_gap_closes():
 
 def test_nothing_is_reported_when_the_checker_refuses(monkeypatch):
     def refuse(certificate, problem):
-        return Verdict(False, certificate.claim, "refused", problem, certificate.degree)
+        return replace(sos.verify(certificate, problem), valid=False)
 
     monkeypatch.setattr("sos.engine.evidence.verify", refuse)
     for problem in (instance("maxcut", 5, 0), instance("maxcut", 5, 0).at_least(100)):
