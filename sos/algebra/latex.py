@@ -6,6 +6,7 @@ import re
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from sos.algebra.names import shown
 from sos.algebra.numbers import Rational
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ def name_latex(name: str) -> str:
     """Digits at the end become a subscript: x1_2 is x with the index 1,2."""
     match = re.fullmatch(r"(\w+?)_?([0-9]+(?:_[0-9]+)*)", name)
     stem, index = match.groups() if match else (name, "")
-    if len(stem) > 1 or stem == "_":
-        stem = r"\mathit{" + stem.replace("_", r"\_") + "}"
+    if len(stem := shown(stem)) > 1 or stem == "_":
+        stem = r"\mathit{" + stem.replace("\\", r"\backslash ").replace("_", r"\_") + "}"
     return f"{stem}_{{{index.replace('_', ',')}}}" if index else stem
 
 
@@ -49,9 +50,9 @@ def constraint_latex(constraint: Constraint) -> str:
 def problem_latex(problem: Problem) -> str:
     goal = problem.objective
     rows = [] if goal is None else [rf"\text{{{problem.sense}}} & {polynomial_latex(goal)}"]
-    for title, items in (("subject to", problem.constraints), ("claiming", problem.claims)):
-        shown = [constraint_latex(item) for item in items[:_CONSTRAINTS_SHOWN]]
-        if len(items) > len(shown):
-            shown.append(rf"\text{{and {len(items) - len(shown)} more}}")
-        rows += [rf"\text{{{title * (i == 0)}}} & {text}" for i, text in enumerate(shown)]
+    for title, items in (("subject to", problem.constraints), ("assuming", problem.claims)):
+        texts = [constraint_latex(item) for item in items[:_CONSTRAINTS_SHOWN]]
+        if len(items) > len(texts):
+            texts.append(rf"\text{{and {len(items) - len(texts)} more}}")
+        rows += [rf"\text{{{title * (i == 0)}}} & {text}" for i, text in enumerate(texts)]
     return r"\begin{array}{ll} " + r" \\ ".join(rows) + r" \end{array}"

@@ -3,7 +3,8 @@
 import math
 import numbers
 import re
-from decimal import Decimal
+import sys
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -87,3 +88,30 @@ def to_floats(values: np.ndarray) -> np.ndarray:
 def binary_value(value: float) -> Rational:
     """The rational number that a float's bits stand for."""
     return fmpq(*float(value).as_integer_ratio())
+
+
+def rounded_float(value: Any, upward: bool) -> float:
+    """A float on the given side of an exact number, both as bits and as the decimal that it prints as."""
+    exact = to_rational(value)
+    near = max(-sys.float_info.max, min(to_float(exact), sys.float_info.max))
+    while math.isfinite(near):
+        readings = binary_value(near), to_rational(near)
+        if min(readings) >= exact if upward else max(readings) <= exact:
+            break
+        near = math.nextafter(near, math.inf if upward else -math.inf)
+    return near
+
+
+def rounded_text(value: Any, upward: bool, digits: int = 10) -> str:
+    """A decimal of at most 15 digits on the given side of an exact number."""
+    exact, context = (
+        to_rational(value),
+        Context(prec=digits, rounding=ROUND_CEILING if upward else ROUND_FLOOR),
+    )
+    near = context.divide(int(exact.p), int(exact.q))
+    return f"{float(near):.{digits}g}" if abs(near.adjusted()) < 300 else f"{near.normalize():g}"
+
+
+def quotient_text(value: Any) -> str:
+    exact = to_rational(value)
+    return f"{exact.p}/{exact.q}"

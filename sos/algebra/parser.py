@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NoReturn
 
+from sos.algebra.names import NAME, misleads, respelling
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, ONE, ZERO, Rational, parse_number
 from sos.algebra.polynomial import MAX_DEGREE, Constraint, Monomial, Polynomial, Terms, shorten
 from sos.errors import InputError, LimitError, SosError
 
-NAME = re.compile(r"[^\W\d]\w*")
 _TOKEN = re.compile(
     rf"{NAME.pattern}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\*\*|[=<>!]=|\S",
 )
@@ -69,8 +69,12 @@ class _Parser:
     def refuse(self, cause: str) -> NoReturn:
         raise LimitError(f"Cannot expand {shorten(self.text)!r}: {cause}")
 
+    def require_plain(self, token: str) -> None:
+        if misleads(token):
+            self.fail(f"{respelling(self.text if len(self.text) <= 60 else shorten(token))}.")
+
     def unexpected(self, wanted: str) -> NoReturn:
-        token = self.tokens[-1]
+        self.require_plain(token := self.tokens[-1])
         if token in ("<", ">", "!=", "="):
             self.fail(f"'{token}' is not supported. A constraint has one of ==, <= and >=.")
         found = f"{shorten(token, 20)!r}" if token else "the end"
@@ -142,6 +146,8 @@ class _Parser:
             return parse_number(self.tokens.pop())
         if not NAME.fullmatch(token):
             self.unexpected("a number, a variable or '('")
+        if self.declared is None or token not in self.declared:
+            self.require_plain(token)
         if self.tokens[-2] == "(":
             self.fail(f"{token}(...) is not a polynomial. There are no functions; write products with *.")
         if self.declared is not None and token not in self.declared:
@@ -222,7 +228,7 @@ def _read_expanded(text: str, declared: Container[str] | None) -> Polynomial | N
         for part in parts:
             if part not in powers:
                 match = _POWER.fullmatch(part)
-                if not match or (declared is not None and match[1] not in declared):
+                if not match or (misleads(part) if declared is None else match[1] not in declared):
                     return None
                 powers[part] = (match[1],) * int(match[2] or 1)
             names += powers[part]

@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from sos.algebra.latex import constraint_latex, polynomial_latex
+from sos.algebra.names import shown
 from sos.algebra.numbers import (
     MAX_BITS,
     MAX_DIGITS,
@@ -104,6 +105,11 @@ class Polynomial:
                 if not parents[id(part)]:
                     stack.append(part)
         return {monomial: value for monomial, value in total.items() if value}
+
+    @property
+    def scale(self) -> Rational:
+        """The largest |coefficient| but the constant's; 1 if there is none."""
+        return max((abs(value) for monomial, value in self.terms.items() if monomial), default=ONE)
 
     @property
     def degree(self) -> int:
@@ -289,7 +295,7 @@ class Polynomial:
         return "0" if not text else text[3:] if text[1] == "+" else "-" + text[3:]
 
     def __repr__(self) -> str:
-        return shorten(str(self), 2000)
+        return shorten(shown(str(self)), 2000)
 
     def _repr_latex_(self) -> str:
         return f"${polynomial_latex(self)}$"
@@ -382,4 +388,4 @@ class Constraint:
         return " ".join(map(str, self.sides()))
 
     def __repr__(self) -> str:
-        return shorten(str(self), 2000)
+        return shorten(shown(str(self)), 2000)

@@ -10,13 +10,14 @@ from typing import Any, Literal
 import numpy as np
 
 from sos.algebra.latex import problem_latex
+from sos.algebra.names import DeclaredName, require_name, shown
 from sos.algebra.numbers import to_rational
 from sos.algebra.parser import one_file, parse, parse_constraint
 from sos.algebra.polynomial import Constraint, Polynomial, is_sympy, natural_order, shorten
 from sos.algebra.symbolic import constraint_from_sympy, polynomial_from_sympy
-from sos.algebra.variables import require_name
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically
+from sos.text import printable
 
 _KEYS: dict[str, tuple[Any, str]] = {
     "variables": (list, "a list of names"),
@@ -140,6 +141,10 @@ class Problem:
     def label(self, name: str) -> Hashable:
         return self.labels.get(name, name)
 
+    def label_text(self, label: Hashable) -> str:
+        """A label, or the name of a variable that has none, as it is safe to print."""
+        return shown(str(label)) if label in self.variables else printable(label)
+
     def replace(self, **changes: Any) -> Problem:
         """A copy with some of the constructor's arguments changed."""
         kept = {key: getattr(self, key) for key in _KEYS if key not in ("minimize", "maximize")}
@@ -188,10 +193,16 @@ class Problem:
             texts = key in ("variables", "constraints", "claims")
             if not isinstance(value, kind) or (texts and not all(isinstance(item, str) for item in value)):
                 raise InputError(f"The problem's {key!r} must be {description}.")
+        images = (
+            image for moves in data.get("symmetry", ()) if type(moves) is dict for image in moves.values()
+        )
+        if not all(isinstance(image, str) for image in images):
+            raise InputError(f"The problem's 'symmetry' must be {_KEYS['symmetry'][1]}.")
         if not all(type(label) in (str, int) for label in data.get("labels", {}).values()):
             raise InputError("Each of the problem's 'labels' must be text or an integer.")
+        names: Any = [name if name.isascii() else DeclaredName(name) for name in data["variables"]]
         with one_file():
-            return Problem(**data)
+            return Problem(**data | {"variables": names})
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, json.dumps(self.to_dict(), indent=1) + "\n")
@@ -210,7 +221,7 @@ class Problem:
         return f"$${problem_latex(self)}$$"
 
     def __repr__(self) -> str:
-        goal = f"{self.sense} {shorten(str(self.objective))}" if self.sense else "feasibility"
+        goal = f"{self.sense} {shorten(shown(str(self.objective)))}" if self.sense else "feasibility"
         claims = f", {len(self.claims)} claims" if self.claims else ""
         return (
             f"<Problem: {goal}; {len(self.variables)} variables, {len(self.constraints)} constraints{claims}>"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from sos.algebra.names import require_name
 from sos.algebra.polynomial import Constraint, Polynomial, shorten
-from sos.algebra.variables import require_name
 from sos.errors import InputError, import_extra
 
 

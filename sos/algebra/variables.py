@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sos.algebra.names import require_name
 from sos.algebra.numbers import ONE
-from sos.algebra.parser import NAME
-from sos.algebra.polynomial import Polynomial, shorten
+from sos.algebra.polynomial import Polynomial
 from sos.algebra.polynomial_array import PolynomialArray
 from sos.errors import InputError
 
@@ -19,15 +19,6 @@ class Variable(Polynomial):
 
     def __iter__(self) -> Iterator[Polynomial]:
         yield self
-
-
-def require_name(name: Any) -> str:
-    if not isinstance(name, str) or not NAME.fullmatch(name):
-        raise InputError(
-            f"{shorten(repr(name))} cannot name a variable. Use letters, digits and _, not starting with a "
-            "digit; keep other names in 'labels'."
-        )
-    return name
 
 
 def variables(names: str | Iterable[str], shape: int | tuple[int, ...] | None = None) -> Any:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational, to_constraint, to_polynomial
+from sos.algebra.names import require_name
 from sos.algebra.numbers import ONE, ZERO, to_float
-from sos.algebra.variables import require_name
 from sos.certificate import Certificate, Claim
 from sos.check import verify
 from sos.engine.clock import Clock

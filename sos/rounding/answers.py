@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from sos.algebra import to_fraction
@@ -48,7 +49,8 @@ class Answer(Mapping[Hashable, float]):
 
     def __repr__(self) -> str:
         value = "" if self.value is None else f" of value {self.value:.10g}"
-        return f"<Solution{value}: {shorten(', '.join(f'{key}={x:.8g}' for key, x in self.items()), 200)}>"
+        parts = (f"{self._problem.label_text(label)}={x:.8g}" for label, x in islice(self.items(), 100))
+        return f"<Solution{value}: {shorten(', '.join(parts), 200)}>"
 
 
 @dataclass(frozen=True, eq=False)
