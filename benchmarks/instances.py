@@ -97,7 +97,7 @@ def run(instance: Instance, path: Path, time_limit: float) -> list[str]:
         f"{float(result.bound):.8g}",
         f"{instance.attained:.8g}",
         "" if result.gap is None else f"{result.gap:.0e}",
-        "yes" if result.optimal else "no",
+        "yes" if result.optimal_exactly else "no",
         *map(figure, (result.seconds, seconds, path.stat().st_size / 1e3)),
         "yes" if verdict.valid and instance.agrees(float(verdict.claim.value), problem.sense) else "no",
     ]

@@ -9,6 +9,7 @@ from sos.certificate.model import (
     Functional,
     Identity,
     Moments,
+    Optimum,
     Points,
     Square,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "Functional",
     "Identity",
     "Moments",
+    "Optimum",
     "Points",
     "Square",
 ]

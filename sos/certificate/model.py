@@ -16,7 +16,7 @@ from sos.certificate.values import read_json, write_number
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically
 
-FORMAT, VERSION = "sos-certificate", 1
+FORMAT, VERSIONS = "sos-certificate", (1, 2)
 
 ClaimKind = Literal["upper_bound", "lower_bound", "infeasible", "no_bound", "pseudo_expectation"]
 
@@ -130,6 +130,18 @@ class Functional:
 
 
 @dataclass(frozen=True, eq=False)
+class Optimum:
+    """A bound's further claim: the solution `point` has the objective `value`, and no solution is better.
+
+    Unless the bound equals `value`, it needs a `spacing`: the objective's values differ by its multiples.
+    """
+
+    value: Rational
+    point: Sequence[Rational]
+    spacing: Rational | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Certificate:
     """A claim about a problem at a degree, with its proof. Only `sos.verify` says whether it is right."""
 
@@ -137,6 +149,7 @@ class Certificate:
     degree: int
     claim: Claim
     proof: Identity | Moments | Points | Curve | Functional
+    optimum: Optimum | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object of a certificate file."""
@@ -158,7 +171,7 @@ class Certificate:
     @staticmethod
     def load(path: PathLike) -> Certificate:
         """Read a certificate file, without checking its proof."""
-        return Certificate.from_dict(read_json(path))
+        return Certificate.from_dict(read_json(path, "utf-8-sig"))
 
     @staticmethod
     def read(source: Certificate | PathLike | dict[str, Any]) -> Certificate:

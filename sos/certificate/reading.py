@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem, parse, to_fraction
+from sos.algebra import Polynomial, Problem, Rational, parse, to_fraction
 from sos.algebra.numbers import ONE
 from sos.algebra.parser import one_file
 from sos.algebra.polynomial import MAX_DEGREE, shorten
 from sos.certificate.limits import MAX_FACTORS, clear_denominators, require_size, require_within
 from sos.certificate.model import (
     FORMAT,
-    VERSION,
+    VERSIONS,
     Atom,
     Certificate,
     Claim,
@@ -20,6 +20,7 @@ from sos.certificate.model import (
     Functional,
     Identity,
     Moments,
+    Optimum,
     Points,
     Square,
 )
@@ -35,10 +36,14 @@ def from_dict(data: Any) -> Certificate:
         malformed("its format is for floating-point moments. Make them exact with: sos repair FILE -o OUT")
     if not isinstance(data, dict) or type(data.get("format")) is not str or data["format"] != FORMAT:
         malformed(f'it must be a JSON object with "format": "{FORMAT}"')
-    if typed(data.get("version"), int, "the version") != VERSION:
-        malformed(f"this checker reads only version {VERSION}")
+    if typed(data.get("version"), int, "the version") not in VERSIONS:
+        malformed(
+            f"this checker reads the versions {VERSIONS[0]} to {VERSIONS[-1]}. For a later one, upgrade sos"
+        )
+    if "optimum" in data and data["version"] == 1:
+        malformed("the key 'optimum' needs version 2")
     kind = next((key for key in _OTHER_PROOFS if key in data), None)
-    keys = ("squares", "multipliers") if kind is None else (kind,)
+    keys = ("squares", "multipliers", "optimum") if kind is None else (kind,)
     fields(data, "it", _HEAD, keys if kind in ("points", "curve") else (*keys, "reduced"))
     degree = typed(data["degree"], int, "the degree")
     if degree < 0 or degree % 2:
@@ -48,9 +53,19 @@ def from_dict(data: Any) -> Certificate:
     value = None if claim.get("value") is None else to_fraction(read_number(claim["value"]))
     problem = Problem.from_dict(data["problem"])
     reader = _Reader(problem, degree, typed(data.get("reduced", False), bool, "'reduced'"))
-    return Certificate(
-        problem, degree, Claim(typed(claim["kind"], str, "a kind"), value), reader.proof(kind, data)
-    )
+    stated, optimum = Claim(typed(claim["kind"], str, "a kind"), value), None
+    if "optimum" in data:
+        optimum = _optimum(fields(data["optimum"], "the optimum", ("value", "point"), ("spacing",)))
+    return Certificate(problem, degree, stated, reader.proof(kind, data), optimum)
+
+
+def _optimum(data: dict[str, Any]) -> Optimum:
+    spacing = read_number(data["spacing"]) if "spacing" in data else None
+    return Optimum(read_number(data["value"]), _point(data["point"]), spacing)
+
+
+def _point(values: Any) -> list[Rational]:
+    return [read_number(value) for value in typed(values, list, "a point")]
 
 
 class _Reader:
@@ -144,8 +159,8 @@ def _text(value: Any) -> str:
 def read_points(items: list[Any]) -> Points:
     atoms = []
     for item in items:
-        point = typed(fields(item, "a point", ("weight", "point"))["point"], list, "a point")
-        atoms.append(Atom(read_number(item["weight"]), [read_number(value) for value in point]))
+        fields(item, "a point", ("weight", "point"))
+        atoms.append(Atom(read_number(item["weight"]), _point(item["point"])))
     return Points(atoms)
 
 

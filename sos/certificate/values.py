@@ -32,11 +32,14 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
-def parse_json(content: bytes, source: str) -> Any:
+def parse_json(content: bytes, source: str, encoding: str | None = None) -> Any:
+    """Without an encoding, any that JSON has is read."""
     try:
-        return json.loads(content, object_pairs_hook=without_repeats)
+        return json.loads(
+            content.decode(encoding) if encoding else content, object_pairs_hook=without_repeats
+        )
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{source} is not a JSON file: {error}.") from None
+        raise InputError(f"{source} is not a JSON file in UTF-8: {error}. Save it as one.") from None
     except RecursionError:
         raise LimitError(f"{source} is nested too deeply. A certificate has at most 6 levels.") from None
     except InputError:
@@ -45,7 +48,7 @@ def parse_json(content: bytes, source: str) -> Any:
         raise LimitError(f"{source} has an integer past the limit of {MAX_DIGITS} digits.") from None
 
 
-def read_json(path: PathLike) -> Any:
+def read_json(path: PathLike, encoding: str | None = None) -> Any:
     try:
         require_within(Path(path).stat().st_size, MAX_FILE_BYTES, "bytes in a file")
         with Path(path).open("rb") as stream:
@@ -55,7 +58,7 @@ def read_json(path: PathLike) -> Any:
                 require_within(len(content), MAX_FILE_BYTES, "bytes in a file")
     except OSError as error:
         raise InputError(f"Cannot read {shorten(str(path), 200)}: {error.strerror}.") from None
-    return parse_json(bytes(content), str(path))
+    return parse_json(bytes(content), str(path), encoding)
 
 
 def typed(value: Any, kind: type, what: str) -> Any:
@@ -122,6 +125,8 @@ def unpack(value: Any, what: str) -> np.ndarray:
         data = base64.b64decode(text, validate=True)
     except ValueError:
         malformed(f"{what} is not valid base64")
+    if base64.b64encode(data).decode() != text:
+        malformed(f"{what} is not valid base64: it has surplus padding or bits")
     if width < 1 or len(data) % width:
         malformed(f"{what} does not hold a whole number of integers of width {width}")
     if width > 8:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sos.algebra import Rational
 from sos.algebra.polynomial import monomial_text
-from sos.certificate.model import FORMAT, VERSION, Certificate, Curve, ExactMatrix, Identity, Moments, Points
+from sos.certificate.model import FORMAT, Certificate, Curve, ExactMatrix, Identity, Moments, Points
 from sos.certificate.values import pack, write_number
 
 _READABLE_ROWS = 24  # the largest Gram matrix written in full
@@ -19,11 +19,17 @@ def to_dict(certificate: Certificate) -> dict[str, Any]:
     proof, names = certificate.proof, certificate.problem.variables
     data = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if certificate.optimum is None else 2,  # the oldest that can hold it
         "problem": certificate.problem.to_dict(),
         "degree": int(certificate.degree),
         "claim": certificate.claim.to_dict(),
     }
+    if (optimum := certificate.optimum) is not None:
+        data["optimum"] = {
+            "value": write_number(optimum.value),
+            **({} if optimum.spacing is None else {"spacing": write_number(optimum.spacing)}),
+            "point": list(map(write_number, optimum.point)),
+        }
     if isinstance(proof, Points):
         atoms = [(write_number(atom.weight), list(map(write_number, atom.point))) for atom in proof.atoms]
         return data | {"points": [{"weight": weight, "point": point} for weight, point in atoms]}

@@ -11,11 +11,12 @@ Read it in this order:
     identity     bounds and refutations
     moments      pseudo-expectations
     points       true solutions, and curves of them
+    optimum      a bound that shows a solution to be the best
     functional   proofs that a degree gives no bound
     psd          the exact test for positive semidefiniteness, with grams, definite, kernel and hints
 """
 
-from sos.check.core import verify
+from sos.check.core import verify, with_optimum
 from sos.check.verdict import Verdict
 
-__all__ = ["Verdict", "verify"]
+__all__ = ["Verdict", "verify", "with_optimum"]

@@ -1,16 +1,19 @@
 """Which proof may support which claim about which problem."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from sos.algebra import Problem
-from sos.certificate import Certificate, Curve, Functional, Identity, Moments, Points
+from sos.algebra import Problem, to_fraction
+from sos.certificate import Certificate, Curve, Functional, Identity, Moments, Optimum, Points
 from sos.check.functional import check_functional
 from sos.check.identity import check_identity
 from sos.check.moments import check_moments
+from sos.check.optimum import check_optimum
 from sos.check.points import check_curve, check_points
 from sos.check.statement import check_statement
-from sos.check.verdict import Rejected, Verdict
-from sos.check.wellformed import require_well_formed
+from sos.check.verdict import Rejected, Verdict, number_text
+from sos.check.wellformed import require_optimum, require_well_formed
 from sos.errors import InputError, LimitError
 from sos.files import PathLike
 
@@ -55,14 +58,36 @@ def verify(certificate: Certificate | PathLike | dict[str, Any], problem: Proble
     if problem is not None and not isinstance(problem, Problem):
         raise InputError(f"`problem` must be a sos.Problem, not {type(problem).__name__}.")
     given = Certificate.read(certificate)
+    require_well_formed(given)
+    unproved = Verdict(False, given.claim, "", given.problem, given.degree, type(given.proof))
+    verdict = _judged(unproved, lambda: replace(unproved, valid=True, reason=_check(given, problem)))
+    return verdict if given.optimum is None else with_optimum(verdict, given.optimum)
+
+
+def with_optimum(bound: Verdict, optimum: Optimum) -> Verdict:
+    """The verdict on a certificate with this optimum, from the verdict on it without one."""
+    require_optimum(optimum, bound.problem)
+
+    def check() -> Verdict:
+        check_optimum(bound.problem, bound.claim, optimum)
+        meaning = "The listed solution attains the bound."
+        if optimum.spacing is not None:
+            meaning = (
+                f"The objective's values differ by multiples of {number_text(optimum.spacing)}, and the "
+                "listed solution is closer than that to the bound."
+            )
+        return replace(bound, reason=f"{bound.reason} {meaning}", optimum=to_fraction(optimum.value))
+
+    return _judged(bound, check) if bound.valid else bound
+
+
+def _judged(about: Verdict, check: Callable[[], Verdict]) -> Verdict:
     try:
-        require_well_formed(given)
-        reason = _check(given, problem)
+        return check()
     except Rejected as failure:
-        return Verdict(False, given.claim, str(failure), given.problem, given.degree, failure.check)
+        return replace(about, valid=False, reason=str(failure), failed_check=failure.check, optimum=None)
     except MemoryError:
         raise LimitError("There is not enough memory to check this certificate. Free some.") from None
-    return Verdict(True, given.claim, reason, given.problem, given.degree)
 
 
 def _check(certificate: Certificate, expected: Problem | None) -> str:

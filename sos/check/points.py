@@ -1,10 +1,11 @@
 """Proofs made of true solutions: a distribution on some, or a curve along which the cost is unbounded."""
 
+from collections.abc import Sequence
 from math import prod
 
 from flint import fmpq_poly
 
-from sos.algebra import Polynomial, Problem
+from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ZERO
 from sos.certificate import Certificate, Curve, Points
 from sos.certificate.limits import clear_denominators, height, require_numbers
@@ -13,20 +14,27 @@ from sos.check.verdict import Rejected, number_text
 
 
 def check_points(certificate: Certificate, proof: Points) -> None:
-    problem, mean = certificate.problem, ZERO
     if any(atom.weight <= 0 for atom in proof.atoms):
         raise Rejected("positivity", "a point's weight is not positive")
     if (mass := sum(atom.weight for atom in proof.atoms)) != 1:
         raise Rejected("normalisation", f"the weights add up to {number_text(mass)}, not 1")
-    _require_affordable(problem, len(proof.atoms), 0, height(x for atom in proof.atoms for x in atom.point))
-    for k, atom in enumerate(proof.atoms):
-        point = dict(zip(problem.variables, atom.point, strict=True))
+    values = values_at_solutions(certificate.problem, [atom.point for atom in proof.atoms])
+    check_value(
+        certificate, sum((atom.weight * f for atom, f in zip(proof.atoms, values, strict=True)), ZERO)
+    )
+
+
+def values_at_solutions(problem: Problem, points: Sequence[Sequence[Rational]]) -> list[Rational]:
+    """The objective at each point, or 0 if there is none. Every point must be a solution."""
+    _require_affordable(problem, len(points), 0, height(x for point in points for x in point))
+    values = []
+    for k, coordinates in enumerate(points):
+        point = dict(zip(problem.variables, coordinates, strict=True))
         for number, item in enumerate(problem.system):
             if not item.holds_at(point):
                 raise Rejected("solution", f"point {k} violates constraint {number}")
-        if problem.objective is not None:
-            mean += atom.weight * problem.objective.evaluate(point)
-    check_value(certificate, mean)
+        values.append(ZERO if problem.objective is None else problem.objective.evaluate(point))
+    return values
 
 
 def check_curve(certificate: Certificate, proof: Curve) -> None:

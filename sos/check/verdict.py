@@ -1,33 +1,41 @@
 """The checker's answer, and how it is put into words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-from flint import arb
-
 from sos.algebra import Constraint, Polynomial, Problem, to_rational
+from sos.algebra.names import shown
+from sos.algebra.numbers import quotient_text, rounded_text
 from sos.algebra.polynomial import shorten
-from sos.certificate import Claim
+from sos.certificate import Claim, Curve, Points
 
 _SHOWN = 6  # constraints quoted in a statement
+_SHORT_BITS = 100  # of a number that is printed exactly
 
 
 class Rejected(Exception):
     """A well-formed certificate fails the named check."""
 
     def __init__(self, check: str, detail: str) -> None:
-        super().__init__(f"The {check} check failed: {detail}.")
+        super().__init__(f"The {check} check failed: {shown(detail)}.")
         self.check = check
 
 
 def number_text(value: Any) -> str:
     """A number exactly if that is short, else approximately."""
     exact = to_rational(value)
-    if exact.height_bits() <= 100:
-        return str(exact)
-    return f"about {arb(exact).str(12, radius=False)}"
+    return str(exact) if exact.height_bits() <= _SHORT_BITS else f"about {rounded_text(exact, exact < 0)}"
+
+
+def _bound_text(value: Any, upward: bool) -> str:
+    """A decimal is rounded to the side on which the statement stays true."""
+    exact = to_rational(value)
+    if exact.height_bits() > _SHORT_BITS:
+        return rounded_text(exact, upward)
+    return str(exact) if exact.q <= 100 else f"{exact} (about {rounded_text(exact, upward)})"
 
 
 def _beginning(polynomial: Polynomial) -> Polynomial:
@@ -36,23 +44,29 @@ def _beginning(polynomial: Polynomial) -> Polynomial:
 
 
 def constraint_text(item: Constraint) -> str:
-    return shorten(str(Constraint(_beginning(item.polynomial), item.relation)))
+    return shorten(shown(str(Constraint(_beginning(item.polynomial), item.relation))))
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def _listed(items: Sequence[Constraint], most: int) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(constraint_text, items[:most])) + more
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """Whether a certificate proves `claim` about `problem` at `degree`. It is true only when valid."""
+    """Whether a certificate proves `claim` about `problem` at `degree`. It is true only when valid.
+
+    `optimum` is the objective's best value over all solutions, if the certificate proves that too.
+    """
 
     valid: bool
     claim: Claim
     reason: str
     problem: Problem
     degree: int
+    proof_type: type
     failed_check: str | None = None
+    optimum: Fraction | None = None
 
     def __bool__(self) -> bool:
         return self.valid
@@ -60,34 +74,52 @@ class Verdict:
     @property
     def statement(self) -> str:
         """The problem in words, shortened where it is long."""
-        problem = self.problem
+        problem, count = self.problem, len(self.problem.variables)
         goal = "find a point"
         if problem.objective is not None:
-            goal = f"{problem.sense} {shorten(str(_beginning(problem.objective)), 120)}"
-        text = f"{goal} in {_counted(len(problem.variables), 'real variable')}"
-        for words, items in ((" subject to ", problem.constraints), (", claiming ", problem.claims)):
-            if items:
-                text += words + ", ".join(map(constraint_text, items[:_SHOWN]))
-                text += f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+            goal = f"{problem.sense} {shorten(shown(str(_beginning(problem.objective))), 120)}"
+        text = f"{goal} in {count} real variable{'' if count == 1 else 's'}"
+        for words, items in ((" subject to ", problem.constraints), (", assuming ", problem.claims)):
+            text += words + _listed(items, _SHOWN) if items else ""
         return text
+
+    @property
+    def assumption(self) -> str:
+        """The problem's claims, which a bound takes for granted and does not prove."""
+        return f", assuming {_listed(self.problem.claims, 2)}" if self.problem.claims else ""
+
+    @property
+    def proviso(self) -> str:
+        """What is left out when all proofs of a degree are ruled out."""
+        inequalities = sum(not item.is_equality for item in self.problem.system)
+        return " (products of inequalities are not used)" if inequalities > 1 else ""
 
     @property
     def conclusion(self) -> str:
         """What a valid certificate with this claim shows."""
-        value = None if self.claim.value is None else _exact_and_decimal(self.claim.value)
-        return {
-            "upper_bound": f"the objective is at most {value} at every solution",
-            "lower_bound": f"the objective is at least {value} at every solution",
-            "infeasible": "the system has no real solution",
-            "no_bound": f"no sum-of-squares proof of degree {self.degree} gives any bound on the optimum",
-            "pseudo_expectation": f"no sum-of-squares proof of degree {self.degree} refutes the system"
-            + (f" or gives a better bound than {value}" if value else ""),
-        }[self.claim.kind]
+        kind, value, upward = self.claim.kind, self.claim.value, self.problem.sense == "maximize"
+        if kind == "infeasible":
+            return "the system has no real solution"
+        if kind in ("upper_bound", "lower_bound"):
+            side = "most" if kind == "upper_bound" else "least"
+            text = f"the objective is at {side} {_bound_text(value, kind == 'upper_bound')} at every solution"
+            if self.optimum is not None:
+                text += f", and its {'maximum' if upward else 'minimum'} is {number_text(self.optimum)}"
+            return text + self.assumption
+        if self.proof_type is Points:
+            reach = "" if value is None else f" of value {_bound_text(value, not upward)} or better"
+            return f"the system has a solution{reach}"
+        if self.proof_type is Curve:
+            return "the objective is unbounded on the solutions"
+        feat = "gives any bound on the optimum" if kind == "no_bound" else "refutes the system"
+        feat += "" if value is None else f" or gives a better bound than {_bound_text(value, not upward)}"
+        return f"no sum-of-squares proof of degree {self.degree} {feat}{self.proviso}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "valid": self.valid,
             "claim": self.claim.to_dict(),
+            "optimum": None if self.optimum is None else quotient_text(self.optimum),
             "reason": self.reason,
             "failed_check": self.failed_check,
             "degree": self.degree,
@@ -96,14 +128,11 @@ class Verdict:
         }
 
     def __str__(self) -> str:
-        head = "VALID: " if self.valid else "INVALID: this certificate does not show that "
-        return f"{head}{self.conclusion}.\nProblem: {self.statement}.\n{self.reason}"
+        head = f"VALID: {self.conclusion}"
+        if not self.valid:
+            head = f"INVALID: this certificate claims that {self.conclusion}, but a check fails"
+        return f"{head}.\nProblem: {self.statement}.\n{self.reason}"
 
     def __repr__(self) -> str:
         outcome = f"valid: {self.conclusion}" if self.valid else f"invalid. {self.reason}"
         return f"<Verdict {outcome}>"
-
-
-def _exact_and_decimal(value: Fraction) -> str:
-    text = number_text(value)
-    return f"{text} (about {float(value):.10g})" if "/" in text and value.denominator > 100 else text

@@ -11,7 +11,7 @@ from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate import Atom, Certificate, Claim, Curve, ExactMatrix, Functional, Identity, Moments
 from sos.certificate.limits import require_size, require_within
-from sos.certificate.model import ClaimKind, Points, Square
+from sos.certificate.model import ClaimKind, Optimum, Points, Square
 from sos.errors import InputError
 
 
@@ -52,6 +52,14 @@ def require_well_formed(certificate: Certificate) -> None:
     _polynomials([problem.cost, *(item.polynomial for item in problem.system)])
     _demand(type(proof) in _PARTS, "its proof must be an Identity, Moments, Points, a Curve or a Functional")
     _PARTS[type(proof)](proof, certificate)
+
+
+def require_optimum(optimum: Optimum, problem: Problem) -> None:
+    _demand(isinstance(optimum, Optimum) and isinstance(optimum.point, list | tuple), "give an Optimum")
+    _demand(len(optimum.point) == len(problem.variables), "the optimum needs a value per variable")
+    spacing = [] if optimum.spacing is None else [optimum.spacing]
+    _demand(_all_are(Rational, (optimum.value, *optimum.point, *spacing)), "the optimum must be exact")
+    _demand(all(step > 0 for step in spacing), "a spacing must be positive")
 
 
 def _polynomials(polynomials: list[Polynomial]) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from sos.certify.definite import is_clearly_definite
 from sos.engine.attempt import Attempt
-from sos.engine.evidence import relative_gap
 from sos.engine.feasibility import Interior, find_interior
+from sos.engine.gap import gap_unit
 from sos.engine.tight import Faces
 from sos.relaxation.exact import is_tiny
 from sos.sdp import Iterate
@@ -80,7 +80,10 @@ class Bounding:
             if (share > 1 and evidence.bound) or self.steps_left <= 0:
                 break
             self._tighten(
-                share * max(self.attempt.options.gap, 1e-9) * max(1, abs(evidence.estimate)) / self.trace
+                share
+                * max(self.attempt.options.gap, 1e-9)
+                * gap_unit(evidence.estimate, evidence.floor)
+                / self.trace
             )
 
     def _find_anchor(self) -> None:
@@ -90,7 +93,7 @@ class Bounding:
             return
         trace = float((attempt.relaxation.rows_at(best.values[None]) ** 2).sum())
         for share in (0.1, 0.01):
-            margin = share * max(1, abs(best.cost)) / max(1, trace)
+            margin = share * gap_unit(best.cost, self.evidence.floor) / max(1, trace)
             shift = margin * sdp.blocks.identity()
             run, steps = (
                 attempt.start(sdp.with_cost(sdp.cost - sdp.operator.T @ shift)),
@@ -167,7 +170,7 @@ class Bounding:
     def _gap(self, iterate: Iterate, low: float, estimate: float) -> float:
         """The gap that certifying now should leave. The moments are examined only once the bound is near."""
         evidence, sdp = self.evidence, self.attempt.sdp
-        gap, near = relative_gap(low, evidence.high), relative_gap(low, estimate)
+        gap, near = self.evidence.between(low, evidence.high), self.evidence.between(low, estimate)
         evidence.estimate_error = math.inf
         if gap <= self.target or (near > 3 * self.target and not self._in_a_hurry(estimate, low)):
             return min(gap, near)
@@ -176,7 +179,7 @@ class Bounding:
         if self.attempt.relaxation.sparsity or self.interior is None:
             deficit = max(0, -self.attempt.least_eigenvalue(flat))
             slack = float(iterate.gram[sdp.blocks.diagonal].sum()) * deficit
-            evidence.estimate_error = abs(slack) / max(1, abs(estimate))
+            evidence.estimate_error = abs(slack) / gap_unit(estimate, evidence.floor)
             return min(gap, near + evidence.estimate_error)
         moments = self.interior.adopt(self.attempt.relaxation, iterate.moments)
         centre, cost = self.interior.centre, self.interior.relaxation.sdp.cost
@@ -184,7 +187,7 @@ class Bounding:
         mixed = float((1 - share) * (cost @ moments) + share * (cost @ centre.moments))
         if mixed < min(evidence.high, self.mixture[0] if self.mixture else math.inf):
             self.mixture = mixed, moments, share
-        return min(gap, relative_gap(low, self.mixture[0])) if self.mixture else gap
+        return min(gap, self.evidence.between(low, self.mixture[0])) if self.mixture else gap
 
     def _in_a_hurry(self, estimate: float, low: float) -> bool:
         """Whether rough moments are wanted: as the last chance, or to show that the cost is not positive."""
@@ -197,11 +200,11 @@ class Bounding:
         self.clock.report("certify")
         if candidate:
             self.attempt.prove(candidate.gram, candidate.multipliers, candidate.deficit)
-        closed = relative_gap(self.evidence.low, self.evidence.high) <= self.target
+        closed = self.evidence.between(self.evidence.low, self.evidence.high) <= self.target
         if mixture and self.interior and mixture[0] < self.evidence.high and not closed:
             self.attempt.offer_moments(self.interior.certificate(*mixture[1:]))
             if self.attempt.argument:  # pruning keeps the value, even where the moments do not extend
-                reached = relative_gap(self.evidence.low, mixture[0])
+                reached = self.evidence.between(self.evidence.low, mixture[0])
                 self.evidence.reached_gap = min(self.evidence.reached_gap, reached)
 
     def _report(self, stage: str, low: float, estimate: float, gap: float) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sos import integers
-from sos.algebra.numbers import ONE, ZERO, binary_value, to_float, to_floats
+from sos.algebra.numbers import ZERO, binary_value, to_float, to_floats
 from sos.engine.attempt import Attempt
 from sos.relaxation.build import relax
 from sos.relaxation.domain import Kind
@@ -19,7 +19,7 @@ from sos.rounding.system import System
 
 def attempt_in(frame: Frame, outer: Attempt) -> Attempt:
     inner = outer.of(relax(frame.problem, outer.relaxation.degree, sparsity=outer.sparsity))
-    inner.evidence.floor = min(ONE, 1 / frame.unit)
+    inner.evidence.floor = min(inner.evidence.floor, outer.evidence.floor / frame.unit)
     inner.evidence.level, inner.evidence.unit = to_float(frame.level), to_float(frame.unit)
     return inner
 

@@ -1,38 +1,38 @@
-"""The spacing of an objective's values on a discrete domain, which lets a bound be rounded."""
+"""Propose a spacing of the objective's values on a discrete domain. The checker decides whether it holds."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from sos.algebra import Rational
+from sos.algebra.numbers import ZERO
+from sos.certificate.limits import MAX_SPACING_TERMS
 from sos.relaxation.domain import Kind
 from sos.relaxation.system import System
 
-_MAX_PRODUCTS = 20_000_000
-
 
 def integer_step(system: System) -> Rational | None:
-    """If the cost is an integer at every solution, a step of which all its differences are multiples.
+    """A step of which all differences of the cost's values at solutions are whole multiples.
 
-    Writing each sign as 1 - 2 u leaves a polynomial in integer variables, whose coefficients decide.
+    The gcd of the coefficients is one. Writing each sign as 1 - 2 u can multiply it by a divisor of 2^degree,
+    so the new coefficients are needed only modulo that power.
     """
-    cost, width = system.cost, system.cost.monomials.shape[1]
+    varying, width = system.cost.monomials.any(axis=1), system.cost.monomials.shape[1]
+    monomials, exact = system.cost.monomials[varying], system.cost.exact[varying]
     kinds = np.append(Kind.BIT, system.ring.domain.kinds)
-    if (kinds[cost.monomials] == Kind.FREE).any() or any(2**width % value.q for value in cost.exact):
+    if not len(exact) or (kinds[monomials] == Kind.FREE).any():
         return None
-    monomials, values = cost.monomials, np.array([int((value * 2**width).p) for value in cost.exact], object)
-    if len(values) * 2**width <= _MAX_PRODUCTS:
-        for column in range(width):
-            signs = kinds[monomials[:, column]] == Kind.SIGN
-            without = monomials[signs] * (np.arange(width) != column)
-            monomials = np.vstack([monomials, without])
-            values = np.concatenate([np.where(signs, -2 * values, values), values[signs]])
-    keys = system.ring.keys(np.sort(monomials, axis=1), width)
-    if math.comb(system.ring.count + width, width) >= 2**63:  # keys could collide: keep the terms apart
-        keys = np.arange(len(keys))
-    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    totals = np.zeros(len(first), object)
-    np.add.at(totals, index, values)
-    if (totals % 2**width).any():
-        return None
-    return Rational(math.gcd(*totals[monomials[first].any(axis=1)]) // 2**width or 1)
+    step, modulus = reduce(Rational.gcd, exact, ZERO), 2**width
+    signs = kinds[monomials] == Kind.SIGN
+    if np.exp2(signs.sum(axis=1)).sum() > MAX_SPACING_TERMS:
+        return step
+    values = np.array([int(value.p % modulus) for value in exact / step], np.int64)
+    for column in range(width):
+        signs = kinds[monomials[:, column]] == Kind.SIGN
+        monomials = np.vstack([monomials, monomials[signs] * (np.arange(width) != column)])
+        values = np.concatenate([np.where(signs, -2 * values % modulus, values), values[signs]])
+    _, index = np.unique(system.ring.keys(np.sort(monomials, axis=1), width), return_inverse=True)
+    totals = np.zeros(len(values), np.int64)
+    np.add.at(totals, index, values * monomials.any(axis=1))  # an overflow keeps the remainders
+    return step * math.gcd(modulus, int(np.bitwise_or.reduce(totals)))

@@ -7,7 +7,6 @@ import numpy as np
 from sos.certificate import Certificate, Points
 from sos.certify.moments import point_certificate
 from sos.engine.attempt import Attempt
-from sos.engine.evidence import relative_gap
 from sos.relaxation.ring import Ring
 from sos.rounding import Solution
 from sos.rounding.pseudo import PseudoExpectation
@@ -29,7 +28,9 @@ class FoundMoments:
         evidence, search = attempt.evidence, attempt.search
         if exact is None or not isinstance(exact.proof, Points) or not evidence.problem.sense:
             return FoundMoments(evidence.moments, exact)
-        if evidence.moments and relative_gap(evidence.low, evidence.high) > max(attempt.options.gap, 1e-9):
+        if evidence.moments and evidence.between(evidence.low, evidence.high) > max(
+            attempt.options.gap, 1e-9
+        ):
             return FoundMoments(evidence.moments)  # the solution falls short of what the moments reach
         ties = search.optima[:_MAX_TIES] if search.best is evidence.solution else None
         return FoundMoments(evidence.moments, exact, ties)

@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra import to_fraction
+from sos.algebra import to_fraction, to_rational
 from sos.algebra.numbers import to_float
 from sos.certificate import Certificate, Curve
+from sos.check.verdict import number_text
 from sos.engine.attempt import Attempt
-from sos.engine.evidence import relative_gap
+from sos.engine.gap import exact_gap
 from sos.engine.moments import FoundMoments
 from sos.engine.result import Result, Status
 
 
 def conclude(attempt: Attempt) -> Result:
     evidence, relaxation = attempt.evidence, attempt.relaxation
+    evidence.prove_optimum()
     status, certificate = _status(attempt)
     found: dict[str, Any] = {}
     if status != "infeasible":
@@ -22,11 +24,10 @@ def conclude(attempt: Attempt) -> Result:
         # A sparse relaxation says nothing of the dense one, so only a solution that settles it is passed on.
         pseudo = evidence.pseudo if not relaxation.sparsity or status == "not_refuted" else None
         found |= {
-            "bound": evidence.bound and evidence.bound.claim.value,
             "estimate": None
             if evidence.estimate is None or status == "no_bound"
             else evidence.signed(min(evidence.estimate, evidence.high)),
-            "pseudo_value": pseudo and pseudo.claim.value,
+            "pseudo_verdict": pseudo and evidence.verdicts[pseudo],
             "pseudo_certificate": pseudo,
             "moments": FoundMoments.of(attempt, pseudo),
         }
@@ -39,6 +40,7 @@ def conclude(attempt: Attempt) -> Result:
         matrix_size=attempt.matrix_size,
         sparsity=relaxation.sparsity,
         certificate=certificate,
+        verdict=evidence.verdicts[certificate] if certificate else None,
         interrupted=attempt.clock.interrupted,
         history=attempt.clock.history,
         seconds=attempt.clock.seconds,
@@ -63,7 +65,7 @@ def _solution(attempt: Attempt) -> dict[str, Any]:
     solution, cost = evidence.solution, evidence.solution_cost
     if solution is None:
         return {}
-    exact = evidence.point
+    exact, bound = evidence.point, evidence.bound
     labels = [problem.label(name) for name in problem.variables]
     values = solution.values.tolist() if exact is None else list(map(to_float, exact))
     kinds = attempt.relaxation.ring.domain.kinds
@@ -75,11 +77,12 @@ def _solution(attempt: Attempt) -> dict[str, Any]:
         "best_point_exact": None
         if exact is None
         else dict(zip(labels, map(to_fraction, exact), strict=True)),
-        "optimal": evidence.optimal,
-        "optimal_exactly": evidence.optimal
-        and (
-            evidence.step is not None
-            or (evidence.bound is not None and evidence.cost_of(evidence.bound) == cost)
+        "point_verdict": evidence.point_verdict,
+        "optimal": evidence.prove_optimum()
+        or (
+            bound is not None
+            and cost is not None
+            and exact_gap(evidence.cost_of(bound), cost, evidence.floor) <= to_rational(evidence.options.gap)
         ),
     }
 
@@ -101,13 +104,16 @@ def _reason(attempt: Attempt, status: Status) -> str:
             f"The checker accepted a proof that degree {degree} gives no bound, though the objective may "
             f"have one; add a constraint such as a ball that holds the optimum{higher}."
         )
+    if evidence.bound and (optimum := evidence.bound.optimum) and evidence.settled:
+        if optimum.spacing is None:
+            return "The bound meets the best solution."
+        return f"The objective moves in steps of {number_text(optimum.spacing)}, so no better value fits."
     weaker = f"; {sparsity} sparsity can weaken the bound" if sparsity else ""
     if status == "bounded" and evidence.settled:
-        if evidence.optimal:
-            return f"The bound meets the best solution{weaker}."
-        low, best = evidence.low, evidence.solution
-        if best and relative_gap(low, best.cost) <= attempt.options.gap:
-            return f"The bound meets the best solution, which is feasible only to rounding error{weaker}."
+        best = evidence.solution
+        if best and evidence.between(evidence.low, best.cost) <= attempt.options.gap:
+            exactness = "" if evidence.point_verdict else ", but is feasible only to rounding error"
+            return f"The best solution is within the gap of the bound{exactness}{weaker}."
         advice = weaker or f"; degree {degree + 2} may give a tighter bound"
         return f"The gap closed to {evidence.gap:.1e}{advice}."
     progress = f"at a gap of {evidence.gap:.1e}" if np.isfinite(evidence.gap) else "early"

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from sos.algebra import Problem, to_rational
-from sos.algebra.numbers import to_float
+from sos.algebra.numbers import quotient_text, rounded_float, rounded_text, to_float
 from sos.certificate import Certificate, Points
+from sos.check import Verdict
 from sos.engine.clock import Progress
+from sos.engine.gap import exact_gap, gap_floor
 from sos.engine.moments import FoundMoments
 from sos.errors import InputError
 
@@ -26,7 +28,7 @@ Status = Literal["bounded", "infeasible", "not_refuted", "no_bound", "unknown"]
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Result:
-    """The outcome of `sos.solve`. Every certificate here has been accepted by the exact checker."""
+    """The outcome of `sos.solve`. All that it calls proved is read from the exact checker's verdicts."""
 
     problem: Problem
     status: Status
@@ -36,19 +38,32 @@ class Result:
     matrix_size: int
     sparsity: str | None
     seconds: float
-    bound: Fraction | None = None
     estimate: float | None = None  # never a proof
-    pseudo_value: Fraction | None = None
     best_value: float | None = None
     best_point: dict[Hashable, float] | None = None
     best_point_exact: dict[Hashable, Fraction] | None = None
-    optimal: bool = False
-    optimal_exactly: bool = False  # not merely to within the gap
+    optimal: bool = False  # exactly, or an exact solution is within the gap of the bound
     interrupted: bool = False
     certificate: Certificate | None = None  # of the status
     pseudo_certificate: Certificate | None = None
+    verdict: Verdict | None = None  # on `certificate`
+    pseudo_verdict: Verdict | None = None  # on `pseudo_certificate`
+    point_verdict: Verdict | None = None  # on `best_point_exact`
     moments: FoundMoments = field(default_factory=FoundMoments)
     history: list[Progress] = field(default_factory=list)
+
+    @property
+    def bound(self) -> Fraction | None:
+        return self.verdict.claim.value if self.verdict and self.status == "bounded" else None
+
+    @property
+    def pseudo_value(self) -> Fraction | None:
+        return self.pseudo_verdict.claim.value if self.pseudo_verdict else None
+
+    @property
+    def optimal_exactly(self) -> bool:
+        """Whether `certificate` shows that no solution is better than `best_point_exact`."""
+        return self.verdict is not None and self.verdict.optimum is not None
 
     @cached_property
     def pseudo_expectation(self) -> PseudoExpectation | None:
@@ -61,15 +76,17 @@ class Result:
 
     @property
     def bound_exact(self) -> str | None:
-        return None if self.bound is None else f"{self.bound.numerator}/{self.bound.denominator}"
+        return None if self.bound is None else quotient_text(self.bound)
 
-    @property
+    @cached_property
     def gap(self) -> float | None:
         """The relative distance from `bound` to `pseudo_value`, or failing that to `estimate`."""
         other = _finite(self.estimate) if self.pseudo_value is None else self.pseudo_value
         if self.bound is None or other is None:
             return None
-        return _float(abs(self.bound - Fraction(other)) / max(Fraction(1), abs(self.bound)))
+        return to_float(
+            exact_gap(to_rational(self.bound), to_rational(Fraction(other)), gap_floor(self.problem))
+        )
 
     def minimizers(self, tolerance: float = 1e-4) -> Minimizers:
         """Optimal points by flat extension, polished and checked for feasibility, or why there are none."""
@@ -100,12 +117,13 @@ class Result:
             "best_point": self.best_point and {str(name): _finite(x) for name, x in self.best_point.items()},
             "best_point_exact": exact and {str(name): str(value) for name, value in exact.items()},
             "optimal": self.optimal,
+            "optimal_exactly": self.optimal_exactly,
             "seconds": self.seconds,
         }
 
     def __repr__(self) -> str:
         claim = "" if self.bound is None else f": proved {self._bound_text()}"
-        return f"<Result {self.status}, degree {self.degree}{claim}{', optimal' if self.optimal else ''}>"
+        return f"<Result {self.status}, degree {self.degree}{claim}{', optimal' * self.optimal_exactly}>"
 
     def __str__(self) -> str:
         lines = [("Status", self.status), *(("Proved", text) for text in self._proved())]
@@ -121,38 +139,36 @@ class Result:
         return "\n".join(f"{label + ':':<10}{text}" for label, text in lines)
 
     def _proved(self) -> list[str]:
-        degree, upward = self.degree, self.problem.sense == "maximize"
-        if self.status == "infeasible":
-            return ["the system has no solution"]
-        is_point = self.pseudo_certificate is not None and isinstance(self.pseudo_certificate.proof, Points)
-        if self.status == "not_refuted":
-            return ["the system has a solution" if is_point else f"degree {degree} cannot refute the system"]
-        if self.status == "no_bound":
-            return [f"degree {degree} gives no finite bound"]
-        proved = [] if self.bound is None else [self._bound_text()]
-        if self.optimal:
-            proved.append(
-                "the point below is optimal" + ("" if self.optimal_exactly else ", to within the gap")
-            )
-        elif self.pseudo_value is not None and not is_point:
-            side = "below" if upward else "above"
-            proved.append(f"degree {degree} gives no bound {side} {_decimal(self.pseudo_value, not upward)}")
+        verdict, pseudo, point = self.verdict, self.pseudo_verdict, self.point_verdict
+        if verdict is None or self.bound is None:
+            return [verdict.conclusion] if verdict else []
+        upward, proved = self.problem.sense == "maximize", [self._bound_text()]
+        if verdict.optimum is not None:
+            proved.append("the point below is optimal")
+        elif self.optimal and point and point.claim.value is not None:
+            distance = rounded_text(abs(self.bound - point.claim.value), True, 2)
+            proved.append(f"the value below is within {distance} of the {'maximum' if upward else 'minimum'}")
+        elif pseudo and pseudo.proof_type is not Points:
+            limit = f"{'below' if upward else 'above'} {rounded_text(pseudo.claim.value, not upward)}"
+            proved.append(f"degree {pseudo.degree} gives no bound {limit}{pseudo.proviso}")
         return proved
 
     def _bound_text(self) -> str:
-        assert self.bound is not None
-        upward = self.problem.sense == "maximize"
-        value = str(self.bound) if len(str(self.bound)) <= 9 else _decimal(self.bound, upward)
-        return f"maximum <= {value}" if upward else f"minimum >= {value}"
+        assert self.verdict is not None
+        upward, bound = self.problem.sense == "maximize", to_rational(self.bound)
+        value = str(bound) if len(str(bound)) <= 9 else rounded_text(bound, upward)
+        return f"{'maximum <=' if upward else 'minimum >='} {value}{self.verdict.assumption}"
 
     def _point_text(self) -> str:
-        point = self.best_point or {}
+        point, text = self.best_point or {}, self.problem.label_text
         if len(point) > 4 and set(point.values()) <= {0, 1, -1}:
-            plus, minus = (_listing([str(name) for name in point if point[name] == side]) for side in (1, -1))
+            plus, minus = (
+                _listing([text(name) for name in point if point[name] == side]) for side in (1, -1)
+            )
             if -1 not in point.values():
                 return f"with the set {plus}"
             return f"with +1 on {plus} and -1 {f'on {minus}' if 0 in point.values() else 'elsewhere'}"
-        shown = [f"{name} = {value:.6g}" for name, value in point.items() if value or len(point) <= 4]
+        shown = [f"{text(name)} = {value:.6g}" for name, value in point.items() if value or len(point) <= 4]
         return f"at {_listing(shown)[1:-1] or 0}" + (
             ", and 0 elsewhere" if 0 < len(shown) < len(point) else ""
         )
@@ -162,9 +178,8 @@ class Result:
         from sos.export.latex import to_latex
 
         identity = self.certificate and to_latex(self.certificate)
-        summary = f"{self.status}: {'; '.join(self._proved())}".replace("<=", r"$\le$").replace(
-            ">=", r"$\ge$"
-        )
+        summary = re.sub(r"[*_^\\]", r"\\\g<0>", f"{self.status}: {'; '.join(self._proved())}")  # as Markdown
+        summary = summary.replace("<=", r"$\le$").replace(">=", r"$\ge$")
         return f"{summary}\n\n$${identity}$$" if identity else None
 
 
@@ -178,23 +193,5 @@ def _finite(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def _float(value: Fraction) -> float:
-    return to_float(to_rational(value))
-
-
 def _directed(value: Fraction | None, upward: bool) -> float | None:
-    """A float on the given side of `value`, both as bits and as the decimal that it prints as."""
-    if value is None:
-        return None
-    near = _float(value)
-    while math.isfinite(near):
-        readings = Fraction(near), Fraction(repr(near))
-        if min(readings) >= value if upward else max(readings) <= value:
-            return near
-        near = math.nextafter(near, math.inf if upward else -math.inf)
-    return None
-
-
-def _decimal(value: Fraction, upward: bool) -> str:
-    context = Context(prec=10, rounding=ROUND_CEILING if upward else ROUND_FLOOR)
-    return f"{context.divide(value.numerator, value.denominator):g}"
+    return None if value is None else _finite(rounded_float(value, upward))

@@ -10,7 +10,7 @@ from scipy.linalg import qr
 
 from sos.certify.identity import gram_certificate
 from sos.engine.attempt import Attempt
-from sos.engine.evidence import relative_gap
+from sos.engine.gap import gap_unit
 from sos.engine.reduction import Action, Reduction
 from sos.relaxation.group import orbits
 from sos.relaxation.layout import dense_layout
@@ -114,9 +114,9 @@ class _Route:
                 gram, low = found, float(found[1][0])
             if (inside := self._clear_moments(last)) is not None and cost @ inside < high:
                 moments, high = inside, float(cost @ inside)
-            gap = relative_gap(low, float(cost @ last.moments))
+            gap = evidence.between(low, float(cost @ last.moments))
             self.clock.report("solve", evidence.signed(low), evidence.signed(float(cost @ last.moments)), gap)
-            if relative_gap(last.bound, float(cost @ last.moments)) <= min(
+            if evidence.between(last.bound, float(cost @ last.moments)) <= min(
                 _FINE_GAP, evidence.options.gap / 10
             ):
                 break
@@ -128,14 +128,14 @@ class _Route:
         if deficit < 1e-6 or moments is not None:
             evidence.estimate = float(cost @ estimate)
             slack = deficit * float(last.gram[sdp.blocks.diagonal].sum())
-            evidence.estimate_error = slack / max(1, abs(evidence.estimate))
+            evidence.estimate_error = slack / gap_unit(evidence.estimate, evidence.floor)
             evidence.moments = self.attempt.pseudo_expectation(estimate[self.reduction.moment_orbits])
-            if not evidence.optimal and not self.clock.expired:
+            if not evidence.prove_optimum() and not self.clock.expired:
                 self.attempt.round(estimate[self.reduction.moment_orbits])
         if (
             moments is not None
             and high < evidence.high
-            and relative_gap(low, evidence.high) > 100 * _FINE_GAP
+            and evidence.between(low, evidence.high) > 100 * _FINE_GAP
         ):
             evidence.offer(self.reduction.moment_certificate(moments))
         return evidence.estimate is not None or evidence.pseudo is not None

@@ -6,7 +6,7 @@ import numpy as np
 
 from sos.certify.definite import Direction
 from sos.engine.attempt import Attempt
-from sos.engine.evidence import relative_gap
+from sos.engine.gap import gap_unit
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import evaluate
 from sos.solvers.face import Face
@@ -39,7 +39,7 @@ class Faces:
         clock.report("face", estimate=evidence.signed(cost))
         moments = evaluate(attempt.relaxation.tables.monomials, optima[:1])[0]
         face = Face(attempt.affine, attempt.backend, attempt.relaxation.rows_at(optima), moments)
-        loss = min(attempt.options.gap, 1e-5) * max(1, abs(cost)) / 10
+        loss = min(attempt.options.gap, 1e-5) * gap_unit(cost, evidence.floor) / 10
         if (iterate := face.solve(partial(self._proceed, face), loss)) is None:
             return face.last_gram() if clock.expired else None
         lift, deficit = face.lift(), max(0.0, -face.least_on_kernel(iterate.gram))
@@ -84,6 +84,6 @@ class Faces:
         if face.count % 4 == 1:
             low = face.bound - face.shortfall()
             clock.report(
-                "face", evidence.signed(low), evidence.signed(face.bound), relative_gap(low, face.bound)
+                "face", evidence.signed(low), evidence.signed(face.bound), evidence.between(low, face.bound)
             )
         return clock.proceed() and face.count < self.attempt.patience / 4

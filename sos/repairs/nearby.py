@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from sos.certificate import Certificate
 from sos.certificate.values import read_json
-from sos.check import Verdict, verify
+from sos.check import Verdict, verify, with_optimum
 from sos.engine.clock import Clock
 from sos.engine.options import Options
 from sos.errors import InputError
@@ -75,6 +75,7 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
     closest = math.inf
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         for candidate in near.candidates():
+            optimum, candidate = candidate.optimum, replace(candidate, optimum=None)
             verdict = verify(candidate)
             if isinstance(thing, Proof) and verdict.failed_check in _BEYOND_REPAIR:
                 return Repaired(report, f"{verdict.reason} No change of the numbers can mend that.")
@@ -82,6 +83,8 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
                 (moved, size), loss = near.distance(candidate), _loss(candidate, claimed)
                 distance = max(moved / max(1, size), float((loss or 0) / max(1, abs(claimed or 0))))
                 if distance <= tolerance:
+                    if optimum and (stronger := with_optimum(verdict, optimum)):  # a weaker bound may lose it
+                        candidate, verdict = replace(candidate, optimum=optimum), stronger
                     return Repaired(report, _account(thing, moved, loss), candidate, verdict, moved, loss)
                 closest = min(closest, distance)
     return Repaired(report, _excuse(near, closest, clock))
@@ -92,7 +95,7 @@ def _read(given: Any) -> tuple[Proof | PseudoExpectation, Fraction | None]:
     if isinstance(given, str | os.PathLike | dict):
         data = given if isinstance(given, dict) else read_json(given)
         is_moments = isinstance(data, dict) and data.get("format") == storage.FORMAT
-        return _read(PseudoExpectation.load(given)) if is_moments else _wrap(*with_floats_read(data))
+        return _read(PseudoExpectation.load(data)) if is_moments else _wrap(*with_floats_read(data))
     if isinstance(given, Certificate):
         return _wrap(given, True)
     if isinstance(given, Proof):

@@ -44,6 +44,9 @@ def test_an_example_is_valid_and_survives_saving(name, tmp_path):
         example("upper-bound", claim={"kind": "upper_bound", "value": 0.5}),
         example("upper-bound", claim={"kind": "upper_bound"}),
         example("points", reduced=True),
+        example("optimum", version=1),
+        example("optimum", optimum={"point": [1, 1, -1]}),
+        example("pseudo-expectation", version=2, optimum={"value": 2, "point": [1, 1, -1]}),
         example("no-bound-motzkin", moments={}),
         example("no-bound-motzkin", functionals=[{}]),
     ],
@@ -102,6 +105,8 @@ def test_packing_is_little_endian_twos_complement():
     [
         {"triangle": {"width": 1, "base64": "Af8="}},
         {"triangle": {"width": 2, "base64": "Af8B"}},
+        {"triangle": {"width": 1, "base64": "Af8B="}},
+        {"triangle": {"width": 1, "base64": "Af8B===="}},
         {"triangle": {"width": 0, "base64": ""}},
         {"triangle": {"width": 1, "base64": "Af 8B"}},
         {"triangle": {"width": 9, "base64": "A" * 36}},
@@ -145,3 +150,19 @@ def test_many_moments_are_packed(denominator):
     assert Certificate.from_dict(data).proof.numerators.tolist() == numerators.tolist()
     assert verify(data).valid
     assert not verify(replace(certificate, proof=replace(moments, denominator=1)).to_dict())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_a_certificate_is_utf_8(encoding, tmp_path):
+    (tmp_path / "c.json").write_text((EXAMPLES / "infeasible.json").read_text(), encoding)
+    with pytest.raises(InputError, match="UTF-8"):
+        verify(tmp_path / "c.json")
+
+
+def test_labels_and_permutations_may_be_partial():
+    data = example("optimum")
+    data["problem"] |= {"labels": {"x2": "b"}, "symmetry": [{"x1": "x2", "x2": "x1"}]}
+    assert verify(data).valid
+    for change in ({"labels": {"x2": "x1"}}, {"symmetry": [{"x1": "x2"}]}, {"symmetry": [{"x1": None}]}):
+        with pytest.raises(InputError):
+            verify(data | {"problem": data["problem"] | change})

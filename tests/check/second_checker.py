@@ -1,4 +1,4 @@
-"""A slow second checker for identities, moments and points, after certificates/FORMAT.md.
+"""A slow second checker for identities, optima, moments and points, after certificates/FORMAT.md.
 
 It uses only the standard library. A polynomial is a dict from sorted tuples of positions to Fractions.
 """
@@ -51,6 +51,7 @@ def unpack(data, widest=10**4):
         raw = base64.b64decode(typed(data["base64"], str), validate=True)
     except ValueError:
         raise Malformed from None
+    need(base64.b64encode(raw).decode() == data["base64"])
     need(1 <= width <= widest and len(raw) % width == 0)
     return [int.from_bytes(raw[k : k + width], "little", signed=True) for k in range(0, len(raw), width)]
 
@@ -164,7 +165,7 @@ def read_matrix(data, size):
 
 class Statement:
     def __init__(self, data):
-        need(data["format"] == "sos-certificate" and typed(data["version"], int) == 1)
+        need(data["format"] == "sos-certificate" and typed(data["version"], int) in (1, 2))
         self.degree = typed(data["degree"], int)
         need(self.degree >= 0 and self.degree % 2 == 0)
         problem = keys(data["problem"], "variables", "minimize maximize constraints claims labels symmetry")
@@ -307,19 +308,51 @@ def moments_hold(s, data):
     return True
 
 
+def at(p, point):
+    return sum(value * prod(point[x] for x in m) for m, value in p.items())
+
+
+def is_solution(s, point):
+    return all(at(p, point) == 0 if equal else at(p, point) >= 0 for equal, p in s.system)
+
+
+def is_spacing(s, spacing):
+    f, rewritten = s.reduce(s.f), {}
+    for m, value in f.items():
+        term = constant(value / spacing)
+        for x in m:
+            term = times(term, {(): 1, (x,): -2} if s.power.get(x) == SIGN else {(x,): 1})
+        rewritten = add(rewritten, term)
+    return all(x in s.power for m in f for x in m) and all(c % 1 == 0 for m, c in rewritten.items() if m)
+
+
+def bound_holds(s, data):
+    if "optimum" not in data:
+        return identity_holds(s, data)
+    optimum = keys(data["optimum"], "value point", "spacing")
+    need(data["version"] == 2 and len(typed(optimum["point"], list)) == len(s.names))
+    value, point = number(optimum["value"]), [None, *map(number, optimum["point"])]
+    spacing = number(optimum["spacing"]) if "spacing" in optimum else None
+    need(spacing is None or spacing > 0)
+    if not (
+        identity_holds(s, data) and s.kind in KINDS[:2] and is_solution(s, point) and at(s.f, point) == value
+    ):
+        return False
+    if spacing is None:
+        return value == s.value
+    return abs(value - s.value) < spacing and is_spacing(Statement(data | {"reduced": True}), spacing)
+
+
 def points_hold(s, data):
     atoms = []
     for item in typed(data["points"], list):
         need(len(typed(keys(item, "weight point")["point"], list)) == len(s.names))
         atoms.append((number(item["weight"]), [None, *map(number, item["point"])]))
 
-    def at(p, point):
-        return sum(value * prod(point[x] for x in m) for m, value in p.items())
-
     return (
         all(weight > 0 for weight, _ in atoms)
         and sum(weight for weight, _ in atoms) == 1
-        and all(at(p, x) == 0 if equal else at(p, x) >= 0 for equal, p in s.system for _, x in atoms)
+        and all(is_solution(s, x) for _, x in atoms)
         and s.has_value(sum(weight * at(s.f, x) for weight, x in atoms))
     )
 
@@ -334,7 +367,7 @@ PROOFS = {
 def answer(data):
     """One of valid, invalid and malformed, for a JSON object with no curve or functionals."""
     found = (PROOFS[key] for key in PROOFS if key in data)
-    holds, allowed = next(found, (identity_holds, "squares multipliers reduced"))
+    holds, allowed = next(found, (bound_holds, "squares multipliers reduced optimum"))
     try:
         keys(data, "format version problem degree claim", allowed)
         return "valid" if holds(Statement(data), data) else "invalid"

@@ -143,7 +143,7 @@ def test_both_checkers_agree_on_solved_problems(family, packed, monkeypatch, tmp
 
 
 @pytest.mark.parametrize(
-    "name", ["upper-bound", "lower-bound", "infeasible", "packed", "points", "pseudo-expectation"]
+    "name", ["upper-bound", "lower-bound", "infeasible", "packed", "optimum", "points", "pseudo-expectation"]
 )
 def test_both_checkers_agree_on_the_examples(name):
     assert len(compare_edits(example(name), random.Random(name), 150)) == 3

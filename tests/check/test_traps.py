@@ -150,7 +150,7 @@ MALFORMED = {
     "20 above the degree": pseudo("x", [], univariate(1, 0, 1, 0)),
     "odd degree": example("upper-bound", degree=3),
     "two proofs": example("upper-bound", moments={}),
-    "later version": example("upper-bound", version=2),
+    "later version": example("upper-bound", version=3),
     "version true": example("upper-bound", version=True),
     "unknown kind": example("upper-bound", claim={"kind": "bound", "value": 1}),
     "bound without a value": example("upper-bound", claim={"kind": "upper_bound"}),

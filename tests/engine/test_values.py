@@ -46,9 +46,9 @@ def test_a_gap_above_one_is_not_optimal():
     assert not result.optimal  # sqrt(17) leaves room for 4
 
 
-def test_half_integer_values_are_not_rounded_as_integers():
+def test_fractional_values_are_not_rounded_as_integers():
     x = sos.variables("x", 5)
-    cut = sum((1 - x[i] * x[i - 1]) / 8 for i in range(5))
+    cut = sum((1 - x[i] * x[i - 1]) / 8 for i in range(5)) + x[0] / 1000
     assert not sos.solve(sos.Problem(maximize=cut, constraints=x**2 == 1), 2).optimal
 
 

@@ -3,7 +3,7 @@
     python -m tests.fuzz.harness -max_total_time=120
 
 Any error other than a refusal is a crash, and so is an input that needs over 2 GB or 25 seconds. A valid
-bound is also compared with the objective on a grid. Further arguments go to libFuzzer.
+bound or optimum is also compared with the objective on a grid. Further arguments go to libFuzzer.
 """
 
 import copy
@@ -76,6 +76,8 @@ KEYS = [
     "cells",
     "labels",
     "symmetry",
+    "optimum",
+    "spacing",
 ]
 PACKED = {"monomials": {"width": 1, "base64": "AAAAAQ=="}, "numerators": {"width": 1, "base64": "AgE="}}
 EXAMPLES.append(
@@ -144,6 +146,8 @@ def check_certificate(data):
                 sign = 1 if claim.kind == "lower_bound" else -1
                 if claim.value is None or problem.cost.evaluate(point) < sign * to_rational(claim.value):
                     raise AssertionError(f"a false claim was accepted: {point}")
+                if verdict.optimum is not None and problem.cost(point) < sign * verdict.optimum:
+                    raise AssertionError(f"a false optimum was accepted: {point}")
 
 
 def run_one(content):

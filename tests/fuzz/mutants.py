@@ -15,8 +15,26 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-CHECKS = ("_demand", "check", "_check", "require_well_formed", "require_matrices", "_polynomials", "_moments")
-GUARDS = ("_recognise", "proves_definite", "dominant_remainder", "spanning_columns", "is_psd", "is_normal")
+CHECKS = (
+    "_demand",
+    "check",
+    "_check",
+    "require_well_formed",
+    "require_matrices",
+    "require_optimum",
+    "_polynomials",
+    "_moments",
+)
+GUARDS = (
+    "_recognise",
+    "proves_definite",
+    "dominant_remainder",
+    "spanning_columns",
+    "is_psd",
+    "with_optimum",
+    "is_normal",
+)
+CONDITIONS = ("combined", "bound.valid")
 
 
 def changes(function):
@@ -34,7 +52,7 @@ def changes(function):
                 yield from ((part, "True") for part in node.values)
             elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd):
                 yield from ((node, f"({ast.unparse(part)})") for part in (node.left, node.right))
-            elif isinstance(node, ast.If) and ast.unparse(node.test).startswith("combined"):
+            elif isinstance(node, ast.If | ast.IfExp) and ast.unparse(node.test).startswith(CONDITIONS):
                 yield node.test, "True"
 
 
@@ -61,7 +79,7 @@ def main():
     total = survivors = 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for part in ("sos", "tests/check", "benchmarks", "certificates"):
+        for part in ("sos", "tests/check", "tests/faults", "benchmarks", "certificates"):
             shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", folder)
         if not tests_pass(folder):
