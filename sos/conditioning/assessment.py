@@ -8,13 +8,12 @@ from sos.certificate import Certificate, Identity, Moments, Points
 from sos.check import verify
 from sos.check.rules import Rules
 from sos.conditioning.distributions import (
-    Distribution,
     NoDistribution,
-    equalities,
     listed_points,
     named_family,
     read_distribution,
 )
+from sos.conditioning.families import Distribution, equalities
 from sos.conditioning.plain import identity_of, to_plain
 from sos.conditioning.projection import project, remainder
 from sos.conditioning.report import Conditioning
@@ -83,6 +82,7 @@ def _examine(certificate: Certificate, points: Points | None, report: Conditioni
     try:
         source = named_family(problem, plain.degree) if points is None else listed_points(points, plain)
         report.distribution, base = source.name, source.base
+        report.left_out = len(problem.constraints) - len(base)
     finally:  # the margin needs no distribution
         if certificate.claim.kind == "infeasible":
             gap = margin(remainder(identity_of(plain), set(base)))

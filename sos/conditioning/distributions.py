@@ -1,140 +1,59 @@
 """The base of a problem, and a distribution on its solutions: a named family, or the user's points."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cache
-from itertools import combinations
-from math import comb, perm, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem, Rational, to_rational
-from sos.algebra.numbers import ONE, ZERO
+from sos.algebra.numbers import ONE
 from sos.certificate import Atom, Certificate, Claim, Points
+from sos.certificate.limits import require_within
 from sos.certificate.values import read_json
 from sos.check import verify
-from sos.check.rules import BIT, SIGN, TERNARY, Rules
-from sos.conditioning.plain import decode
+from sos.check.identity import collect
+from sos.check.rules import Rules
+from sos.conditioning.families import Distribution, equalities, recognise
 from sos.errors import InputError
 
 _SHAPE = 'Give a distribution as {"points": [[1, -1], [-1, 1]], "weights": ["1/2", "1/2"]}.'
+_MAX_PRODUCTS = 1_000_000  # of terms, to show that a further equality holds on a family
 
 
 class NoDistribution(Exception):
     """There is nothing to average over. The message says why."""
 
 
-@dataclass(frozen=True)
-class Distribution:
-    name: str
-    base: tuple[int, ...]  # the equalities that hold on it, by their numbers in `problem.system`
-    moment: Callable[[Monomial], Rational]
-
-
-def equalities(problem: Problem) -> tuple[int, ...]:
-    """The numbers of the equalities that are not claims."""
-    return tuple(number for number, item in enumerate(problem.constraints) if item.is_equality)
-
-
 def named_family(problem: Problem, degree: int) -> Distribution:
     """The family that the constraints describe. Without claims, the base is just the part recognised."""
     rules = Rules(Problem(constraints=problem.constraints, variables=problem.variables), True)
-    kinds, n = {rules.powers.get(name) for name in problem.variables}, len(problem.variables)
-    domain = [number for number, (left, _) in rules.used.items() if len(set(left)) == 1]
-    if kinds == {BIT} and len(domain) < len(rules.used):
-        domain, half = list(rules.used), degree // 2
-        name, moment = f"uniform on the cliques of at most {half} vertices", _cliques(rules, half)
-    elif len(kinds) == 1 and (found := _symmetric_family(problem, kinds.pop(), n)):
-        name, formula, extra = found
-        domain, moment = domain + extra, _by_exponents(formula)
-    else:
+    if (family := recognise(problem, rules, degree)) is None:
         raise NoDistribution("the constraints describe no named family, so give a distribution of solutions")
-    return Distribution(name, equalities(problem) if problem.claims else tuple(sorted(domain)), moment)
-
-
-_Formula = Callable[[tuple[int, ...]], Rational]  # a moment from the monomial's exponents
-
-
-def _symmetric_family(problem: Problem, kind: Any, n: int) -> tuple[str, _Formula, list[int]] | None:
-    for number, total in _power_sums(problem, 1 if kind in (SIGN, BIT) else 2):
-        if kind is None and total > 0:
-            return f"uniform on the sphere of squared radius {total}", _sphere(n, total), [number]
-        count = (n - total) / 2 if kind == SIGN else total
-        if kind is not None and count.q == 1 and 0 <= count <= n:
-            name, family = {
-                SIGN: (f"uniform on the points of {{-1,1}}^{n} with sum {total}", _sign_slice),
-                BIT: (f"uniform on the points of {{0,1}}^{n} with sum {total}", _bit_slice),
-                TERNARY: (f"uniform on the points of {{-1,0,1}}^{n} with {total} non-zeros", _ternary_slice),
-            }[kind]
-            return name, family(n, int(count.p)), [number]
-    if kind is None:
-        return None
-    values = {SIGN: (-1, 1), BIT: (0, 1), TERNARY: (-1, 0, 1)}[kind]
-
-    def cube(exponents: tuple[int, ...]) -> Rational:
-        return prod((Rational(sum(x**a for x in values), len(values)) for a in exponents), start=ONE)
-
-    return f"uniform on {{{','.join(map(str, values))}}}^{n}", cube, []
-
-
-def _power_sums(problem: Problem, power: int) -> Iterable[tuple[int, Rational]]:
-    """The constraints that say sum of x^power = total over all variables, each with its total."""
-    wanted = {(name,) * power for name in problem.variables}
-    for number in equalities(problem):
-        terms = problem.constraints[number].polynomial.terms
-        if len(terms) >= len(wanted) and terms.keys() - {()} == wanted:
-            weight = terms[next(iter(wanted))]
-            if all(terms[monomial] == weight for monomial in wanted):
-                yield number, -terms.get((), ZERO) / weight
-
-
-def _by_exponents(formula: _Formula) -> Callable[[Monomial], Rational]:
-    remembered = cache(formula)
-    return lambda monomial: remembered(tuple(map(monomial.count, dict.fromkeys(monomial))))
-
-
-def _odd(exponents: tuple[int, ...]) -> int:
-    return sum(a % 2 for a in exponents)
-
-
-def _bit_slice(n: int, k: int) -> _Formula:
-    return lambda exponents: Rational(perm(k, len(exponents)), perm(n, len(exponents)))
-
-
-def _ternary_slice(n: int, k: int) -> _Formula:
-    return lambda exponents: ZERO if _odd(exponents) else _bit_slice(n, k)(exponents)
-
-
-def _sign_slice(n: int, k: int) -> _Formula:
-    """With k entries equal to -1, the number of them among o given places is hypergeometric."""
-
-    def moment(exponents: tuple[int, ...]) -> Rational:
-        o = _odd(exponents)
-        return Rational(sum((-1) ** j * comb(k, j) * comb(n - k, o - j) for j in range(o + 1)), comb(n, o))
-
-    return moment
-
-
-def _sphere(n: int, squared_radius: Rational) -> _Formula:
-    def moment(exponents: tuple[int, ...]) -> Rational:
-        half, pairings = sum(exponents) // 2, prod(prod(range(1, a, 2)) for a in exponents)
-        return ZERO if _odd(exponents) else pairings * squared_radius**half / prod(range(n, n + 2 * half, 2))
-
-    return moment
-
-
-def _cliques(rules: Rules, size: int) -> Callable[[Monomial], Rational]:
-    @cache
-    def containing() -> Counter[Monomial]:
-        cliques = decode(rules, rules.basis(size))
-        return Counter(
-            part for clique in cliques for k in range(size + 1) for part in combinations(clique, k)
+    if not problem.claims:
+        return family
+    further = sorted(set(equalities(problem)).difference(family.base))
+    if broken := [k for k in further if not _vanishes(problem.constraints[k].polynomial, family)]:
+        for number in broken:
+            normal = collect(rules, rules.terms([problem.constraints[number].polynomial]))
+            if len(normal.values) and not normal.monomials.any():
+                raise NoDistribution(f"the base has no solution: constraint {number} contradicts the others")
+        raise NoDistribution(
+            f"constraint {broken[0]} goes beyond a named family and the base may have no solution, "
+            "so give a distribution of solutions"
         )
+    return Distribution(family.name, equalities(problem), family.moment)
 
-    return lambda monomial: Rational(containing()[tuple(dict.fromkeys(monomial))], containing()[()])
+
+def _vanishes(g: Polynomial, family: Distribution) -> bool:
+    """Whether g is 0 on the family's points. That is E[g^2] = 0, which E[g m] = 0 for g's monomials gives."""
+    for count, monomial in enumerate(g.terms, 1):
+        require_within(count * len(g.terms), _MAX_PRODUCTS, "products of terms")
+        if sum(value * family.moment(tuple(sorted(monomial + other))) for other, value in g.terms.items()):
+            return False
+    return True
 
 
 def read_distribution(source: Any, problem: Problem) -> Points:

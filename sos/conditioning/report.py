@@ -6,25 +6,26 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from sos.algebra import Polynomial, to_rational
-from sos.algebra.numbers import to_float
+from sos.algebra.numbers import rounded_float, rounded_text
 from sos.algebra.polynomial import shorten
 from sos.certificate import Certificate
-from sos.check.verdict import number_text
+
+_LOWER_BOUNDS = ("budget", "margin", "richness")  # these are rounded down, and sizes up
 
 
 def _numbers(**values: Fraction | None) -> dict[str, Any]:
     """Each number as a float, which stops at the largest finite one, and under NAME_exact as "p/q"."""
     data: dict[str, Any] = {}
     for name, value in values.items():
-        data[name] = None if value is None else min(to_float(to_rational(value)), sys.float_info.max)
+        upward = name not in _LOWER_BOUNDS
+        data[name] = None if value is None else min(rounded_float(value, upward), sys.float_info.max)
         data[f"{name}_exact"] = None if value is None else str(to_rational(value))
     return data
 
 
-def _short(value: Fraction) -> str:
+def _short(value: Fraction, upward: bool = True) -> str:
     exact = to_rational(value)
-    is_long = exact.height_bits() > 20 and 1e-300 < to_float(exact) < 1e300
-    return f"{to_float(exact):.6g}" if is_long else number_text(exact)
+    return rounded_text(exact, upward, 6) if exact.height_bits() > 20 else str(exact)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Conditioning:
     projected: Sizes | None = None
     margin: Fraction | None = None
     distribution: str | None = None
+    left_out: int | None = None  # constraints that are no claims, but not in the base either
     basis: Literal["full", "reduced"] | None = None
     matrix_size: int | None = None
     rank: int | None = None
@@ -82,7 +84,7 @@ class Conditioning:
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("verdict", "reason", "within_budget", "max_bits", "distribution", "basis", "matrix_size")
-        plain_too = ("rank", "ideal_dimension", "complete", "rich")
+        plain_too = ("rank", "ideal_dimension", "complete", "rich", "left_out")
         exact = ("budget", "margin", "richness", "projected_trace", "trace_bound")
         return {
             **{name: getattr(self, name) for name in plain + plain_too},
@@ -96,15 +98,16 @@ class Conditioning:
         bits = "" if self.max_bits is None else f" and {self.max_bits} bits"
         met = {True: " (met)", False: " (exceeded)", None: ""}[self.within_budget]
         rows = {
-            "budget": f"{_short(self.budget)}{bits}{met}",
+            "budget": f"{_short(self.budget, False)}{bits}{met}",
             "as given": self.given,
             "projected": self.projected,
-            "margin": self.margin and _short(self.margin),
+            "margin": self.margin and _short(self.margin, False),
             "distribution": self.distribution,
+            "base": self.left_out and f"leaves out {self.left_out} of the constraints, which count as claims",
             "basis": self.basis and f"{self.basis}, {self.matrix_size} monomials, rank {self.rank}",
             "complete": self.complete and "yes",
-            "incomplete": self.witness and f"{shorten(str(self.witness))} vanishes on the distribution",
-            "richness": self.richness and f"at least {_short(self.richness)}",
+            "incomplete": self.witness and f"{shorten(repr(self.witness))} vanishes on the distribution",
+            "richness": self.richness and f"at least {_short(self.richness, False)}",
         }
         if self.trace_bound is not None and self.projected_trace is not None:
             rows["proved"] = f"projected trace {_short(self.projected_trace)} <= {_short(self.trace_bound)}"

@@ -18,8 +18,8 @@ def _largest(polynomial: Polynomial) -> Rational:
 
 
 def unit(certificate: Certificate) -> Rational:
-    """What the identity is divided by: the objective's largest coefficient, or 1 for a refutation."""
-    return ONE if certificate.claim.kind == "infeasible" else _largest(certificate.problem.cost)
+    """What the identity is divided by: 1 for a refutation, else the objective's size without its constant."""
+    return ONE if certificate.claim.kind == "infeasible" else certificate.problem.cost.scale
 
 
 def on_distinct_monomials(square: Square) -> Square:

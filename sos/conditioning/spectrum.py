@@ -18,7 +18,7 @@ from sos.check.definite import proves_definite
 from sos.check.moments import Conditions, LinearMap
 from sos.check.psd import is_psd
 from sos.check.rules import Rules, Terms
-from sos.conditioning.distributions import Distribution, NoDistribution
+from sos.conditioning.families import Distribution
 from sos.conditioning.plain import decode
 from sos.errors import LimitError
 
@@ -105,7 +105,7 @@ class Spectrum:
         numerators, denominator = clear_denominators(list(values[normal]))
         moments = Moments(products[:, normal].T, np.array(numerators, object), denominator, reduced)
         if not verify(Certificate(base, degree, Claim("pseudo_expectation"), moments)):
-            raise NoDistribution("the base has constraints beyond a named family, so give a distribution")
+            raise RuntimeError("The distribution's moments are not those of solutions. This is a bug in sos.")
         self.expectation = LinearMap(self.rules, degree, moments)
 
     def multiples(self, span: Span, degree: int, limit: int = MAX_CELLS) -> Multiples:

@@ -1,12 +1,12 @@
 """Ranks and least eigenvalues of the named families, against known values and enumeration."""
 
-from itertools import product
-from math import comb
+from itertools import combinations, combinations_with_replacement, product
+from math import comb, prod
 
 import numpy as np
 import pytest
 
-from sos import Polynomial, Problem
+from sos import Polynomial, Problem, problems
 from sos.algebra import Rational
 from sos.conditioning.distributions import NoDistribution, named_family
 from sos.conditioning.plain import decode
@@ -117,3 +117,17 @@ def test_a_sphere_of_another_radius():
 def test_constraints_that_describe_no_family(problem):
     with pytest.raises(NoDistribution):
         spectrum(problem, 2)
+
+
+def test_sparse_unit_vectors_have_the_moments_of_their_spheres():
+    """With two places chosen, 12 evenly spaced angles integrate every polynomial of degree 4 exactly."""
+    problem = problems.sparse_pca(np.eye(4), 2)
+    points = []
+    for places, angle in product(combinations(range(4), 2), np.arange(12) * np.pi / 6):
+        x, z = np.zeros(4), np.zeros(4)
+        x[list(places)], z[list(places)] = (np.cos(angle), np.sin(angle)), 1
+        points.append(dict(zip(problem.variables, [*x, *z], strict=True)))
+    moment = named_family(problem, 4).moment
+    for monomial in combinations_with_replacement(problem.variables, 4):
+        mean = np.mean([prod(point[name] for name in monomial) for point in points])
+        assert float(moment(monomial)) == pytest.approx(mean, abs=1e-12)
