@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 
 from sos import Problem, problems
+from sos.points import LocalSearch
 from sos.relaxation.ring import Ring
-from sos.rounding import Search
 
 Family = Callable[[int, np.random.Generator], Problem]
 
@@ -45,7 +45,7 @@ def measure(problem: Problem, runs: int) -> list[tuple[float, bool]]:
     cost, outcomes = ring.terms(problem.cost), []
     for seed, effort in enumerate([1] * runs + [20]):
         start = time.perf_counter()
-        search = Search(problem, ring, seed, cost)
+        search = LocalSearch(problem, ring, seed, cost)
         search.explore(effort)
         outcomes.append((time.perf_counter() - start, search.best.cost if search.best else np.inf))
     least = min(value for _, value in outcomes)

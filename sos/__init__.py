@@ -25,7 +25,7 @@ _HOMES = {
     "refute": "sos.engine.solve",
     "relax": "sos.relaxation.build",
     "sweep": "sos.sweeps.run",
-    "PseudoExpectation": "sos.rounding.pseudo",
+    "PseudoExpectation": "sos.moments.pseudo",
     "InputError": "sos.errors",
     "LimitError": "sos.errors",
     "SosError": "sos.errors",

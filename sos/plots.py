@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sos.errors import InputError
-from sos.rounding.pseudo import PseudoExpectation
+from sos.moments.pseudo import PseudoExpectation
 from sos.text import printable
 
 __all__ = ["convergence", "moment_matrix", "spectrum"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sos.sdp import SDP, Blocks
+from sos.conic.sdp import SDP, Blocks
 from sos.solvers.cone import is_definite
 
 CLEARANCE = 3e-12  # times the size, relative to the diagonal: what the checker's fast test needs

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from sos import integers
 from sos.algebra import Rational
 from sos.check.psd import integers_are_psd
+from sos.conic import integers
+from sos.conic.sdp import Blocks
 from sos.relaxation.exact import Bases, ExactProgram
-from sos.sdp import Blocks
 from sos.solvers.precise import Precise
 from sos.solvers.run import Proceed
 

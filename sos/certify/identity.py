@@ -12,7 +12,7 @@ import numpy as np
 from sos.algebra import Polynomial, Problem, Rational, to_fraction
 from sos.algebra.numbers import ONE, ZERO, to_float
 from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Square
-from sos.relaxation.echelon import Echelon, gather_rows
+from sos.conic.echelon import Echelon, gather_rows
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.tables import Entries, Tables
 

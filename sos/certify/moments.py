@@ -9,7 +9,7 @@ from sos.algebra import Problem, Rational, to_fraction
 from sos.algebra.numbers import ZERO
 from sos.certificate import Atom, Certificate, Claim, Moments, Points
 from sos.certificate.limits import clear_denominators
-from sos.relaxation.echelon import Echelon, gather_rows
+from sos.conic.echelon import Echelon, gather_rows
 from sos.relaxation.ring import degrees
 from sos.relaxation.tables import Tables
 

@@ -7,14 +7,14 @@ import numpy as np
 from flint import fmpq_mat
 from scipy import linalg
 
-from sos import integers
 from sos.algebra import Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Square
 from sos.certify.facial import rational_complements, spectral_splits
 from sos.certify.identity import bound_claim, multiplier_polynomials, scaled_identity
 from sos.check.psd import integers_are_psd
-from sos.relaxation.echelon import Echelon, gather_rows
+from sos.conic import integers
+from sos.conic.echelon import Echelon, gather_rows
 from sos.relaxation.exact import ExactProgram, IntegerMaps
 from sos.relaxation.relaxation import Relaxation
 

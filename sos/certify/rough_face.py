@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from sos.certify.facial import rational_complements, spectral_splits, with_dropped_rows
+from sos.conic.sdp import SDP, Blocks
 from sos.relaxation.exact import Bases
 from sos.relaxation.relaxation import Relaxation
-from sos.sdp import SDP, Blocks
 from sos.solvers.cone import least_eigenvalue
 from sos.solvers.interior import InteriorPoint
 from sos.solvers.run import Proceed

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from sos import integers
 from sos.algebra.numbers import ZERO
 from sos.certificate import Certificate, Claim, Functional, Moments
 from sos.certify.facial import Step
 from sos.certify.moments import pseudo_claim
 from sos.check.psd import integers_are_psd
-from sos.relaxation.echelon import Row, gather_rows
+from sos.conic import integers
+from sos.conic.echelon import Row, gather_rows
 from sos.relaxation.exact import ExactProgram, IntegerMaps
 from sos.relaxation.pruning import Pruning
 from sos.relaxation.tables import Tables

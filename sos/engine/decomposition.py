@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sos import integers
 from sos.algebra import Polynomial, Problem, Rational, to_fraction, to_polynomial, to_rational
 from sos.algebra.latex import number_latex, polynomial_latex
 from sos.algebra.numbers import ONE, ZERO
 from sos.algebra.polynomial import shorten
+from sos.budget import Budget
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
 from sos.certify.facial import reduce_face
 from sos.certify.identity import bound_claim
 from sos.certify.on_face import GramEquations
 from sos.check import verify
-from sos.engine.clock import Clock
+from sos.conic import integers
 from sos.engine.options import Options
 from sos.engine.result import Result
 from sos.engine.solve import solve
@@ -99,16 +99,16 @@ def decompose(polynomial: Any, multiplier: Any = None, *, time_limit: float | No
     if factor is not None and not factor:
         raise InputError("The multiplier is 0, which would prove nothing. Use one such as x^2 + y^2 + 1.")
     problem = Problem(minimize=given if factor is None else given * factor)
-    clock = Clock(Options(time_limit=time_limit).time_limit)
+    budget = Budget(Options(time_limit=time_limit).time_limit)
     result = None
-    squares = _central_squares(problem, clock, QUICK_WORK)
+    squares = _central_squares(problem, budget, QUICK_WORK)
     if squares is None:
-        squares = _squares_of_form(problem.cost, clock)
+        squares = _squares_of_form(problem.cost, budget)
     if squares is None:
-        result = _minimise(problem.cost, clock)
+        result = _minimise(problem.cost, budget)
         squares = _squares_of_bound(result)
     if squares is None and result and result.bound is not None and result.bound > -1e-4:
-        squares = _central_squares(problem, clock, MAX_WORK)
+        squares = _central_squares(problem, budget, MAX_WORK)
     if squares is not None:
         tidy = sorted((_primitive(*pair) for pair in squares), key=lambda pair: -pair[1].degree)
         parts = [Square([root], ExactMatrix(np.ones((1, 1), np.int64), weight)) for weight, root in tidy]
@@ -118,7 +118,7 @@ def decompose(polynomial: Any, multiplier: Any = None, *, time_limit: float | No
             return Decomposition(
                 given, factor, "sos", "The checker accepted the squares.", pairs, certificate
             )
-    status, reason, witness = _explain(result or _minimise(problem.cost, clock), factor is not None)
+    status, reason, witness = _explain(result or _minimise(problem.cost, budget), factor is not None)
     return Decomposition(given, factor, status, reason, (), witness)
 
 
@@ -148,7 +148,7 @@ def _explain(
 
 
 @np.errstate(all="ignore")
-def _central_squares(problem: Problem, clock: Clock, work: float) -> Squares | None:
+def _central_squares(problem: Problem, budget: Budget, work: float) -> Squares | None:
     """For a small polynomial: the centre of all its Gram matrices, rounded as coarsely as possible."""
     system = System(problem)
     frame = Frame.guess(system) or Frame(system, {}, {})
@@ -159,7 +159,7 @@ def _central_squares(problem: Problem, clock: Clock, work: float) -> Squares | N
     program = ExactProgram.on_rows(IntegerMaps(relaxation.tables), pruning.rows)
     if len(pruning.unreachable) or program.work > work:
         return None
-    reduction = reduce_face(program, clock.proceed, bound_is_free=False)
+    reduction = reduce_face(program, budget.proceed, bound_is_free=False)
     equations = GramEquations(reduction.program, bound_is_free=False)
     if reduction.ends_in_ray or equations.pivots is None:
         return None
@@ -167,7 +167,7 @@ def _central_squares(problem: Problem, clock: Clock, work: float) -> Squares | N
         return []
     run = Precise(equations.blocks, np.vstack([0 * equations.flats[0], equations.flats]), equations.costs)
     for _ in range(12):
-        if not run.advance(1e-6, clock.proceed):
+        if not run.advance(1e-6, budget.proceed):
             break
         if run.has_gram:
             gram = run.gram()
@@ -177,16 +177,16 @@ def _central_squares(problem: Problem, clock: Clock, work: float) -> Squares | N
     return None
 
 
-def _minimise(polynomial: Polynomial, clock: Clock) -> Result:
-    return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=max(clock.seconds_left(), 1e-3))
+def _minimise(polynomial: Polynomial, budget: Budget) -> Result:
+    return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=max(budget.seconds_left(), 1e-3))
 
 
-def _squares_of_form(form: Polynomial, clock: Clock) -> Squares | None:
+def _squares_of_form(form: Polynomial, budget: Budget) -> Squares | None:
     """A form is 0 at the origin, which leaves a bound no room. With one variable set to 1 it has some."""
     if not form.degree or form.degree % 2 or any(len(monomial) < form.degree for monomial in form.terms):
         return None
     name, half = form.variables[-1], form.degree // 2
-    squares = _squares_of_bound(_minimise(form.substitute({name: 1}), clock))
+    squares = _squares_of_bound(_minimise(form.substitute({name: 1}), budget))
     return squares and [
         (weight, Polynomial.from_terms((m + (name,) * (half - len(m)), c) for m, c in root.terms.items()))
         for weight, root in squares

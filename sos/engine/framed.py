@@ -4,32 +4,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from sos import integers
 from sos.algebra.numbers import ZERO, binary_value, to_float, to_floats
-from sos.engine.attempt import Attempt
+from sos.conic import integers
+from sos.engine.workspace import Workspace
+from sos.moments.pseudo import PseudoExpectation
+from sos.points import LocalSearch, Solution
+from sos.points.answers import Answer, Minimizers
+from sos.points.problem import FloatProblem
 from sos.relaxation.build import relax
 from sos.relaxation.domain import Kind
 from sos.relaxation.frame import Frame
 from sos.relaxation.scaling import round_size
-from sos.rounding import Search, Solution
-from sos.rounding.answers import Answer, Minimizers
-from sos.rounding.pseudo import PseudoExpectation
-from sos.rounding.system import System
 
 
-def attempt_in(frame: Frame, outer: Attempt) -> Attempt:
+def attempt_in(frame: Frame, outer: Workspace) -> Workspace:
     inner = outer.of(relax(frame.problem, outer.relaxation.degree, sparsity=outer.sparsity))
-    inner.evidence.floor = min(inner.evidence.floor, outer.evidence.floor / frame.unit)
-    inner.evidence.level, inner.evidence.unit = to_float(frame.level), to_float(frame.unit)
+    inner.ledger.floor = min(inner.ledger.floor, outer.ledger.floor / frame.unit)
+    inner.ledger.level, inner.ledger.unit = to_float(frame.level), to_float(frame.unit)
     return inner
 
 
-def fitted_to_search(frame: Frame | None, outer: Attempt) -> Frame | None:
+def fitted_to_search(frame: Frame | None, outer: Workspace) -> Frame | None:
     """Widened to hold the best point that local search finds. Splitting needs moments of size about 1."""
     system = outer.relaxation.system
     framed = system.problem if frame is None else frame.problem
-    search = Search(framed, system.ring, outer.options.seed)
-    search.explore(0.5, outer.clock.deadline)
+    search = LocalSearch(framed, system.ring, outer.options.seed)
+    search.explore(0.5, outer.budget.deadline)
     if (best := search.best) is None:
         return frame
     # A far point that gains nothing, as on a curve of minimisers, says nothing about the scale.
@@ -40,37 +40,35 @@ def fitted_to_search(frame: Frame | None, outer: Attempt) -> Frame | None:
     return (frame or Frame(system, {}, {})).widened(round_size(np.log(size))) if 1.8 < size < 1e6 else frame
 
 
-def carry_back(frame: Frame, inner: Attempt, outer: Attempt) -> None:
+def carry_back(frame: Frame, inner: Workspace, outer: Workspace) -> None:
     """Certificates go through the checker again, now against the user's problem."""
-    found, evidence = inner.evidence, outer.evidence
+    found, ledger = inner.ledger, outer.ledger
     if found.solution is not None:
         point = None if found.point is None else frame.point(found.point)
         cost = None if found.solution_cost is None else frame.cost(found.solution_cost)
-        evidence.offer_point(_solution(frame, found.solution, outer.search.system), point, cost)
+        ledger.offer_point(_solution(frame, found.solution, outer.search.system), point, cost)
     for certificate in (found.refutation, found.no_bound, found.pseudo):
-        evidence.offer(certificate and frame.certificate(certificate))
-    evidence.is_irrefutable |= found.is_irrefutable
-    evidence.is_at_limit |= found.is_at_limit
-    evidence.obstacle = found.obstacle or evidence.obstacle
-    is_best = (
-        found.bound and evidence.offer(bound := frame.certificate(found.bound)) and evidence.bound is bound
-    )
-    if is_best or not evidence.bound:
+        ledger.offer(certificate and frame.certificate(certificate))
+    ledger.is_irrefutable |= found.is_irrefutable
+    ledger.is_at_limit |= found.is_at_limit
+    ledger.obstacle = found.obstacle or ledger.obstacle
+    is_best = found.bound and ledger.offer(bound := frame.certificate(found.bound)) and ledger.bound is bound
+    if is_best or not ledger.bound:
         outer.matrix_size = inner.matrix_size
         if found.estimate is not None:
-            evidence.estimate, evidence.estimate_error = (
+            ledger.estimate, ledger.estimate_error = (
                 to_float(frame.cost(binary_value(found.estimate))),
                 np.inf,
             )
         if found.moments is not None:
-            evidence.moments = _FramedMoments(frame, found.moments, outer.search.system)
+            ledger.moments = _FramedMoments(frame, found.moments, outer.search.system)
     if is_best and found.bound:
         low = found.cost_of(found.bound)
-        sizes = frame.unit * max(found.floor, abs(low)), max(evidence.floor, abs(frame.cost(low)))
-        evidence.reached_gap = min(evidence.reached_gap, found.gap * to_float(sizes[0] / sizes[1]))
+        sizes = frame.unit * max(found.floor, abs(low)), max(ledger.floor, abs(frame.cost(low)))
+        ledger.reached_gap = min(ledger.reached_gap, found.gap * to_float(sizes[0] / sizes[1]))
 
 
-def _solution(frame: Frame, solution: Solution, system: System) -> Solution:
+def _solution(frame: Frame, solution: Solution, system: FloatProblem) -> Solution:
     values = to_floats(np.array(frame.point(integers.exactly(solution.values).tolist()), object))
     return Solution(values, to_float(frame.cost(binary_value(solution.cost))), system)
 
@@ -78,7 +76,7 @@ def _solution(frame: Frame, solution: Solution, system: System) -> Solution:
 class _FramedMoments(PseudoExpectation):
     """Moments of the user's variables. Points are extracted in the frame, where floats tell them apart."""
 
-    def __init__(self, frame: Frame, inner: PseudoExpectation, system: System) -> None:
+    def __init__(self, frame: Frame, inner: PseudoExpectation, system: FloatProblem) -> None:
         monomials, values = inner.functional.listed(inner.degree)
         complete = inner.functional.complete
         monomials, exact = frame.moments(

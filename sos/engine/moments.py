@@ -6,11 +6,11 @@ import numpy as np
 
 from sos.certificate import Certificate, Points
 from sos.certify.moments import point_certificate
-from sos.engine.attempt import Attempt
+from sos.engine.workspace import Workspace
+from sos.moments.pseudo import PseudoExpectation
+from sos.points import Solution
+from sos.points.problem import FloatProblem
 from sos.relaxation.ring import Ring
-from sos.rounding import Solution
-from sos.rounding.pseudo import PseudoExpectation
-from sos.rounding.system import System
 
 _MAX_TIES = 256
 
@@ -24,16 +24,14 @@ class FoundMoments:
     ties: np.ndarray | None = None
 
     @staticmethod
-    def of(attempt: Attempt, exact: Certificate | None) -> "FoundMoments":
-        evidence, search = attempt.evidence, attempt.search
-        if exact is None or not isinstance(exact.proof, Points) or not evidence.problem.sense:
-            return FoundMoments(evidence.moments, exact)
-        if evidence.moments and evidence.between(evidence.low, evidence.high) > max(
-            attempt.options.gap, 1e-9
-        ):
-            return FoundMoments(evidence.moments)  # the solution falls short of what the moments reach
-        ties = search.optima[:_MAX_TIES] if search.best is evidence.solution else None
-        return FoundMoments(evidence.moments, exact, ties)
+    def of(work: Workspace, exact: Certificate | None) -> "FoundMoments":
+        ledger, search = work.ledger, work.search
+        if exact is None or not isinstance(exact.proof, Points) or not ledger.problem.sense:
+            return FoundMoments(ledger.moments, exact)
+        if ledger.moments and ledger.between(ledger.low, ledger.high) > max(work.options.gap, 1e-9):
+            return FoundMoments(ledger.moments)  # the solution falls short of what the moments reach
+        ties = search.optima[:_MAX_TIES] if search.best is ledger.solution else None
+        return FoundMoments(ledger.moments, exact, ties)
 
     def preferred(self) -> PseudoExpectation | None:
         """Exact if possible. Tied solutions are mixed, so that conditioning can choose among them."""
@@ -42,7 +40,7 @@ class FoundMoments:
         if self.ties is None or len(self.ties) < 2:
             return PseudoExpectation.from_certificate(self.exact)
         problem = self.exact.problem
-        system = System(problem, Ring(problem))
+        system = FloatProblem(problem, Ring(problem))
         solutions = map(Solution, self.ties, system.cost(self.ties)[:, 0], [system] * len(self.ties))
         points = {each.exact: each.exact_cost for each in solutions if each.exact is not None}
         mixture = point_certificate(problem, self.exact.degree, list(points), list(points.values()))

@@ -7,21 +7,21 @@ import numpy as np
 
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
 from sos.certify.peeling import forced_square
-from sos.engine.attempt import Attempt
+from sos.engine.workspace import Workspace
 from sos.relaxation.build import relax
 from sos.relaxation.pruning import prune
 
 _MAX_SQUARES = 200
 
 
-def bound_the_rest(attempt: Attempt, pursue: Callable[[Attempt], None], idle: int) -> bool:
+def bound_the_rest(work: Workspace, pursue: Callable[[Workspace], None], idle: int) -> bool:
     """Returns False unless that frees further rows, for which it waits at most `idle` squares."""
-    problem, evidence = attempt.evidence.problem, attempt.evidence
-    relaxation = pruned = attempt.relaxation
+    problem, ledger = work.ledger.problem, work.ledger
+    relaxation = pruned = work.relaxation
     squares, useful = list[Square](), None
     for count in range(1, _MAX_SQUARES + 1):
         if (
-            attempt.clock.expired
+            work.budget.expired
             or count > idle + (useful[0] if useful else 0)
             or not (found := forced_square(pruned))
         ):
@@ -33,18 +33,18 @@ def bound_the_rest(attempt: Attempt, pursue: Callable[[Attempt], None], idle: in
             **{str(problem.sense): cost if problem.sense == "minimize" else -cost}, symmetry=()
         )
         rows = sum(pruned.block_sizes)
-        pruned = prune(relaxation := relax(rest, evidence.degree, sparsity=attempt.sparsity))
+        pruned = prune(relaxation := relax(rest, ledger.degree, sparsity=work.sparsity))
         if sum(pruned.block_sizes) < rows - 1:
             useful = count, relaxation
     if useful is None:
         return False
-    inner = attempt.of(useful[1])
+    inner = work.of(useful[1])
     pursue(inner)
-    if inner.evidence.solution:
-        attempt.search.improve(inner.evidence.solution.values, attempt.clock.deadline)
-        evidence.offer_solution(attempt.search.best)
-    if (bound := inner.evidence.bound) and isinstance(bound.proof, Identity):
+    if inner.ledger.solution:
+        work.search.improve(inner.ledger.solution.values, work.budget.deadline)
+        ledger.offer_solution(work.search.best)
+    if (bound := inner.ledger.bound) and isinstance(bound.proof, Identity):
         proof = replace(bound.proof, squares=[*squares[: useful[0]], *bound.proof.squares])
-        if evidence.offer(Certificate(problem, evidence.degree, bound.claim, proof)):
-            evidence.reached_gap, evidence.estimate = inner.evidence.gap, inner.evidence.estimate
+        if ledger.offer(Certificate(problem, ledger.degree, bound.claim, proof)):
+            ledger.reached_gap, ledger.estimate = inner.ledger.gap, inner.ledger.estimate
     return True

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sos.algebra import Problem, to_rational
 from sos.algebra.numbers import quotient_text, rounded_float, rounded_text, to_float
+from sos.budget import Progress
 from sos.certificate import Certificate, Points
 from sos.check import Verdict
-from sos.engine.clock import Progress
 from sos.engine.gap import exact_gap, gap_floor
 from sos.engine.moments import FoundMoments
 from sos.errors import InputError
 
 if TYPE_CHECKING:
-    from sos.rounding.answers import Minimizers
-    from sos.rounding.pseudo import PseudoExpectation
+    from sos.moments.pseudo import PseudoExpectation
+    from sos.points.answers import Minimizers
 
 Status = Literal["bounded", "infeasible", "not_refuted", "no_bound", "unknown"]
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Problem
-from sos.engine.attempt import Attempt
-from sos.engine.clock import Clock, Progress
-from sos.engine.evidence import Evidence
+from sos.budget import Budget, Progress
+from sos.engine.ledger import Ledger
 from sos.engine.options import Options
 from sos.engine.report import conclude
 from sos.engine.result import Result
 from sos.engine.routes import pursue
+from sos.engine.workspace import Workspace
 from sos.errors import InputError, LimitError
 from sos.relaxation.build import relax, require_degree
 from sos.solvers.threads import one_thread
@@ -51,20 +51,20 @@ def solve(
         progress: called now and then with a `Progress`.
     """
     options = Options(solver, device, gap, until_optimal, time_limit, seed)
-    clock = Clock(time_limit, progress)
+    budget = Budget(time_limit, listener=progress)
     relaxation = relax(problem, degree, sparsity=sparsity)
-    attempt = Attempt(relaxation, Evidence(relaxation.system, relaxation.degree, options), clock)
-    attempt.backend.require_memory(relaxation.memory_bytes)
+    work = Workspace(relaxation, Ledger(relaxation.system, relaxation.degree, options), budget)
+    work.backend.require_memory(relaxation.memory_bytes)
     threads = one_thread() if relaxation.matrix_size < _THREADED_SIZE else nullcontext()
-    with threads, np.errstate(all="ignore"), clock.catching_interrupts():
+    with threads, np.errstate(all="ignore"), budget.running():
         try:
-            with attempt.backend.numpy_errors():
-                pursue(attempt)
+            with work.backend.numpy_errors():
+                pursue(work)
         except np.linalg.LinAlgError:
-            attempt.evidence.obstacle = "The numbers left the range of floating point; rescale the problem."
+            work.ledger.obstacle = "The numbers left the range of floating point; rescale the problem."
         except MemoryError:
-            attempt.evidence.obstacle = "Memory ran out; free some, or use a lower degree."
-    return conclude(attempt)
+            work.ledger.obstacle = "Memory ran out; free some, or use a lower degree."
+    return conclude(work)
 
 
 def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
@@ -75,7 +75,7 @@ def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
     least = require_degree(problem, None)
     if problem.sense:
         raise InputError("Only a system can be refuted. Make the objective a claim with at_least or at_most.")
-    clock = Clock(Options(time_limit=options.get("time_limit")).time_limit)
+    budget = Budget(Options(time_limit=options.get("time_limit")).time_limit)
     last = require_degree(problem, max_degree)
     result = solve(problem, least, **options)
     for degree in range(least + 2, last + 1, 2):
@@ -83,11 +83,11 @@ def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
             result.status == "infeasible"
             or result.best_point_exact is not None
             or result.interrupted
-            or clock.expired
+            or budget.expired
         ):
             break
         try:
-            options["time_limit"] = max(clock.seconds_left(), 1e-3)
+            options["time_limit"] = max(budget.seconds_left(), 1e-3)
             higher = solve(problem, degree, **options)
         except LimitError as error:
             result = replace(result, reason=f"{result.reason} {error}")
@@ -95,7 +95,7 @@ def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
         if (
             higher.status == "unknown"
             and result.status == "not_refuted"
-            and (clock.expired or higher.interrupted)
+            and (budget.expired or higher.interrupted)
         ):
             reason = f"Degree {degree} was cut short; allow more time to go further."
             result = replace(result, reason=reason, interrupted=higher.interrupted)
@@ -103,4 +103,4 @@ def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
         if higher.status == "infeasible" and result.status == "unknown":
             higher = replace(higher, reason=f"{higher.reason} Degree {degree - 2} was left undecided.")
         result = higher
-    return replace(result, seconds=clock.seconds)
+    return replace(result, seconds=budget.seconds)

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.linalg import qr
 
 from sos.certify.identity import gram_certificate
-from sos.engine.attempt import Attempt
+from sos.conic.sdp import SDP, Blocks, Iterate
 from sos.engine.gap import gap_unit
 from sos.engine.reduction import Action, Reduction
+from sos.engine.workspace import Workspace
 from sos.relaxation.group import orbits
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.pruning import prune
 from sos.relaxation.relaxation import Relaxation
-from sos.sdp import SDP, Blocks, Iterate
 from sos.solvers.affine import NormalAffine
 from sos.solvers.cone import is_definite, least_eigenvalue
 from sos.solvers.interior import InteriorPoint
@@ -26,10 +26,10 @@ _FEW_ORBITS, _MAX_ORBITS = 400, 4000
 _MAX_PRODUCTS = 1e8  # floats formed for one block's share of the Newton system
 
 
-def use_symmetry(outer: Attempt) -> bool:
+def use_symmetry(outer: Workspace) -> bool:
     """Returns whether nothing is left to do."""
     system, degree = outer.relaxation.system, outer.relaxation.degree
-    if outer.relaxation.sparsity or not outer.options.is_native or outer.evidence.settled:
+    if outer.relaxation.sparsity or not outer.options.is_native or outer.ledger.settled:
         return False
     relaxation = Relaxation(system, degree, dense_layout(system, degree, drop=False))
     if system.problem.sense:
@@ -45,12 +45,12 @@ def use_symmetry(outer: Attempt) -> bool:
     reduction = Reduction(relaxation, action, moment_orbits)
     if count * reduction.sdp.blocks.sizes.max() ** 2 > _MAX_PRODUCTS:
         return False
-    attempt = Attempt(relaxation, outer.evidence, outer.clock)
-    attempt.search = outer.search
-    route = _Route(attempt, reduction)
+    work = Workspace(relaxation, outer.ledger, outer.budget)
+    work.search = outer.search
+    route = _Route(work, reduction)
     if route.is_solvable and (not system.problem.sense or not route.bound()):
         route.decide()
-    if is_done := outer.evidence.settled or (outer.clock.expired and outer.evidence.bound is not None):
+    if is_done := outer.ledger.settled or (outer.budget.expired and outer.ledger.bound is not None):
         outer.matrix_size = int(route.sdp.blocks.sizes.max(initial=0))
     return is_done
 
@@ -58,8 +58,8 @@ def use_symmetry(outer: Attempt) -> bool:
 class _Route:
     """`sdp` is the reduced program without the rows that its equations make dependent."""
 
-    def __init__(self, attempt: Attempt, reduction: Reduction) -> None:
-        self.attempt, self.evidence, self.clock = attempt, attempt.evidence, attempt.clock
+    def __init__(self, work: Workspace, reduction: Reduction) -> None:
+        self.work, self.ledger, self.budget = work, work.ledger, work.budget
         self.reduction, self.whole = reduction, reduction.sdp
         whole, blocks = self.whole, self.whole.blocks
         self.affine = NormalAffine(whole)
@@ -95,18 +95,18 @@ class _Route:
 
     def _iterates(self, sdp: SDP) -> Iterator[Iterate]:
         run = InteriorPoint(sdp)
-        while (iterate := run.advance(0.1, self.clock.proceed)) is not None:
+        while (iterate := run.advance(0.1, self.budget.proceed)) is not None:
             yield iterate
-            if self.clock.expired:
+            if self.budget.expired:
                 return
 
     def _prove(self, gram: tuple[np.ndarray, np.ndarray], refute: bool) -> bool:
         full = self.reduction.full_gram(*gram)
-        return self.evidence.offer(gram_certificate(self.attempt.relaxation, *full, refute))
+        return self.ledger.offer(gram_certificate(self.work.relaxation, *full, refute))
 
     def bound(self) -> bool:
         """Returns whether the problem is known not to be refutable, or the time is up."""
-        evidence, cost = self.evidence, self.sdp.cost
+        ledger, cost = self.ledger, self.sdp.cost
         gram, moments, last = None, None, None
         low, high = -np.inf, np.inf
         for last in self._iterates(self.sdp):
@@ -114,40 +114,36 @@ class _Route:
                 gram, low = found, float(found[1][0])
             if (inside := self._clear_moments(last)) is not None and cost @ inside < high:
                 moments, high = inside, float(cost @ inside)
-            gap = evidence.between(low, float(cost @ last.moments))
-            self.clock.report("solve", evidence.signed(low), evidence.signed(float(cost @ last.moments)), gap)
-            if evidence.between(last.bound, float(cost @ last.moments)) <= min(
-                _FINE_GAP, evidence.options.gap / 10
+            gap = ledger.between(low, float(cost @ last.moments))
+            self.budget.report("solve", ledger.signed(low), ledger.signed(float(cost @ last.moments)), gap)
+            if ledger.between(last.bound, float(cost @ last.moments)) <= min(
+                _FINE_GAP, ledger.options.gap / 10
             ):
                 break
-        self.clock.report("certify")
+        self.budget.report("certify")
         if last is None or not (gram and self._prove(gram, False)):
-            return moments is not None or evidence.pseudo is not None
+            return moments is not None or ledger.pseudo is not None
         estimate, sdp = self._nearest_moments(last.moments), self.sdp
         deficit = max(0, -least_eigenvalue(sdp.blocks, sdp.operator @ estimate))
         if deficit < 1e-6 or moments is not None:
-            evidence.estimate = float(cost @ estimate)
+            ledger.estimate = float(cost @ estimate)
             slack = deficit * float(last.gram[sdp.blocks.diagonal].sum())
-            evidence.estimate_error = slack / gap_unit(evidence.estimate, evidence.floor)
-            evidence.moments = self.attempt.pseudo_expectation(estimate[self.reduction.moment_orbits])
-            if not evidence.prove_optimum() and not self.clock.expired:
-                self.attempt.round(estimate[self.reduction.moment_orbits])
-        if (
-            moments is not None
-            and high < evidence.high
-            and evidence.between(low, evidence.high) > 100 * _FINE_GAP
-        ):
-            evidence.offer(self.reduction.moment_certificate(moments))
-        return evidence.estimate is not None or evidence.pseudo is not None
+            ledger.estimate_error = slack / gap_unit(ledger.estimate, ledger.floor)
+            ledger.moments = self.work.pseudo_expectation(estimate[self.reduction.moment_orbits])
+            if not ledger.prove_optimum() and not self.budget.expired:
+                self.work.round(estimate[self.reduction.moment_orbits])
+        if moments is not None and high < ledger.high and ledger.between(low, ledger.high) > 100 * _FINE_GAP:
+            ledger.offer(self.reduction.moment_certificate(moments))
+        return ledger.estimate is not None or ledger.pseudo is not None
 
     def decide(self) -> None:
         """Maximise the least eigenvalue until its sign is plain."""
         for found in self._iterates(self.sdp.margin_program()):
-            self.clock.report("feasibility")
+            self.budget.report("feasibility")
             iterate = found.without_margin()
             if (moments := self._clear_moments(iterate)) is not None:
-                if not self.evidence.problem.sense:
-                    self.evidence.offer(self.reduction.moment_certificate(moments))
+                if not self.ledger.problem.sense:
+                    self.ledger.offer(self.reduction.moment_certificate(moments))
                 return
             gram = self._clear_gram(iterate, np.zeros_like(self.sdp.cost)) if iterate.bound > 0 else None
             if gram and gram[1][0] > 0.5 * iterate.bound and self._prove(gram, True):

@@ -5,26 +5,26 @@ import numpy as np
 from sos.algebra import Constraint, Polynomial, Problem
 from sos.algebra.numbers import ZERO
 from sos.certificate import Certificate, Claim, Curve
-from sos.engine.attempt import Attempt
+from sos.engine.workspace import Workspace
+from sos.points import LocalSearch
 from sos.relaxation.ring import Ring
-from sos.rounding import Search
 
 
-def find_ray(attempt: Attempt) -> None:
+def find_ray(work: Workspace) -> None:
     """Follow the direction that minimises the cost's leading form, subject to the constraints' own."""
-    evidence, problem = attempt.evidence, attempt.evidence.problem
-    kinds = zip(problem.variables, attempt.relaxation.ring.domain.kinds, strict=True)
+    ledger, problem = work.ledger, work.ledger.problem
+    kinds = zip(problem.variables, work.relaxation.ring.domain.kinds, strict=True)
     free = [name for name, kind in kinds if not kind]
     cost = _leading_form(problem.cost, set(free))
-    if not cost or attempt.clock.expired:
+    if not cost or work.budget.expired:
         return
     forms = [Constraint(_leading_form(item.polynomial, set(free)), item.relation) for item in problem.system]
     ball = sum((Polynomial.monomial([name, name]) for name in free), Polynomial()) <= 1
     directions = Problem(
         minimize=cost, constraints=[*(form for form in forms if form.polynomial), ball], variables=free
     )
-    search = Search(directions, Ring(directions), attempt.options.seed)
-    search.explore(0.5, attempt.clock.deadline)
+    search = LocalSearch(directions, Ring(directions), work.options.seed)
+    search.explore(0.5, work.budget.deadline)
     if search.best is None or search.best.cost >= 0:
         return
     values = search.best.values / np.abs(search.best.values).max()
@@ -35,9 +35,9 @@ def find_ray(attempt: Attempt) -> None:
         search.best.exact,
     ):
         slopes = dict(zip(free, direction or (), strict=False))
-        for start in dict.fromkeys((origin, evidence.point or origin)):
+        for start in dict.fromkeys((origin, ledger.point or origin)):
             line = [x + t * slopes.get(name, 0) for name, x in zip(problem.variables, start, strict=True)]
-            if evidence.offer(Certificate(problem, evidence.degree, Claim("no_bound"), Curve(line))):
+            if ledger.offer(Certificate(problem, ledger.degree, Claim("no_bound"), Curve(line))):
                 return
 
 

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
+from sos.conic.sdp import SDP
 from sos.export.substitution import Form, Substitution, forms, stack
 from sos.files import PathLike, write_atomically
-from sos.sdp import SDP
 
 if TYPE_CHECKING:
     from sos.relaxation.relaxation import Relaxation

@@ -9,9 +9,9 @@ from sos.algebra import Monomial, Polynomial
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import monomial_text
 from sos.certificate import ExactMatrix, Identity, Square
+from sos.conic.echelon import Row, gather_rows
 from sos.programs.gram_system import GramBlock, GramSystem, combine
 from sos.programs.search import Found
-from sos.relaxation.echelon import Row, gather_rows
 from sos.relaxation.tables import Entries, Tables
 
 Parts = Mapping[str | None, Polynomial]  # what multiplies each unknown; under None, the rest

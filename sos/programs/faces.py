@@ -11,8 +11,8 @@ import numpy as np
 from flint import fmpq_mat
 from scipy import linalg
 
-from sos import integers
 from sos.certify.kernel import rational_row_space
+from sos.conic import integers
 from sos.programs.gram_system import GramBlock, GramSystem, UnmatchedError
 from sos.programs.numeric import Numeric
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from sos.algebra import Polynomial, Rational
 from sos.algebra.numbers import ONE, ZERO
-from sos.relaxation.echelon import Echelon, Row
-from sos.sdp import Blocks
+from sos.conic.echelon import Echelon, Row
+from sos.conic.sdp import Blocks
 
 
 class UnmatchedError(Exception):

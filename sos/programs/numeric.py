@@ -12,10 +12,10 @@ from sos.algebra import Rational, to_rational
 from sos.algebra.numbers import to_float
 from sos.certificate import ExactMatrix
 from sos.check.psd import is_psd
+from sos.conic.echelon import Echelon
+from sos.conic.sdp import SDP, Blocks, Iterate
 from sos.errors import LimitError
 from sos.programs.gram_system import GramSystem
-from sos.relaxation.echelon import Echelon
-from sos.sdp import SDP, Blocks, Iterate
 from sos.solvers.cone import least_eigenvalue
 
 Weights = dict[Hashable, Rational]  # of the free numbers, in an objective that is maximised

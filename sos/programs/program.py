@@ -13,9 +13,9 @@ import numpy as np
 from sos.algebra import Polynomial, Problem, Rational, to_constraint, to_polynomial
 from sos.algebra.names import require_name
 from sos.algebra.numbers import ONE, ZERO, to_float
+from sos.budget import Budget
 from sos.certificate import Certificate, Claim
 from sos.check import verify
-from sos.engine.clock import Clock
 from sos.engine.options import Options
 from sos.errors import InputError, LimitError
 from sos.programs.assembly import Assembly
@@ -149,11 +149,11 @@ class Program:
             gap: how much of the objective, relatively, may be given up for exact and short numbers.
             time_limit: seconds after which, as on Ctrl-C, the best solution so far is returned.
         """
-        options, clock = Options(solver, gap=gap, time_limit=time_limit), Clock(time_limit)
+        options, budget = Options(solver, gap=gap, time_limit=time_limit), Budget(time_limit)
         require_installed(solver)
-        assembly, search, optimum = self._assemble(), Search(options, clock), None
+        assembly, search, optimum = self._assemble(), Search(options, budget), None
         reason = "The search was interrupted."
-        with one_thread(), np.errstate(all="ignore"), clock.catching_interrupts():
+        with one_thread(), np.errstate(all="ignore"), budget.running():
             try:
                 optimum = Optimum(search.interior(assembly.system))
                 if self._objective is not None:
@@ -169,8 +169,8 @@ class Program:
             except (np.linalg.LinAlgError, OverflowError):
                 reason = "The numbers left the range of floating point; rescale the program."
         if optimum is None:
-            return ProgramResult(status="unknown", reason=reason, seconds=clock.seconds)
-        return replace(self._report(assembly, optimum, clock), seconds=clock.seconds)
+            return ProgramResult(status="unknown", reason=reason, seconds=budget.seconds)
+        return replace(self._report(assembly, optimum, budget), seconds=budget.seconds)
 
     def _weights(self, objective: Polynomial) -> tuple[dict[Hashable, Rational], float]:
         terms = (self._sign * objective).terms
@@ -210,7 +210,7 @@ class Program:
             status="feasible", reason=reason, seconds=0, certificates=certificates, unknowns=values
         )
 
-    def _report(self, assembly: Assembly, optimum: Optimum, clock: Clock) -> ProgramResult:
+    def _report(self, assembly: Assembly, optimum: Optimum, budget: Budget) -> ProgramResult:
         result = self._checked(assembly, optimum.found)
         if not result or self._objective is None:
             return result
@@ -218,7 +218,7 @@ class Program:
             reason = "The value is within the gap of the solver's estimate."
         elif optimum.has_ray:
             reason = "The objective is unbounded: no requirement limits it. Add one that does."
-        elif clock.expired:
+        elif budget.expired:
             reason = "The search was stopped early, so a better value may exist; allow more time."
         elif optimum.estimate is None:
             reason = "The solver did not converge. The objective may be unbounded; try limiting the unknowns."

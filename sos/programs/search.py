@@ -11,13 +11,13 @@ import numpy as np
 
 from sos.algebra import Rational
 from sos.algebra.numbers import ZERO, to_float
-from sos.engine.clock import Clock
+from sos.budget import Budget
+from sos.conic.echelon import Echelon
+from sos.conic.sdp import SDP, Iterate
 from sos.engine.options import Options
 from sos.programs.faces import smaller_systems
 from sos.programs.gram_system import GramSystem, UnmatchedError
 from sos.programs.numeric import DIGITS, Numeric, Weights, floats, simple_fraction
-from sos.relaxation.echelon import Echelon
-from sos.sdp import SDP, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
 from sos.solvers.cone import least_eigenvalue
@@ -75,18 +75,18 @@ class Optimum:
 
 
 class Search:
-    def __init__(self, options: Options, clock: Clock) -> None:
-        self.options, self.clock = options, clock
+    def __init__(self, options: Options, budget: Budget) -> None:
+        self.options, self.budget = options, budget
 
     def _iterates(self, sdp: SDP) -> Iterator[Iterate]:
         run: Run
         if not self.options.is_native:
-            run = External(sdp, self.options.solver, self.clock.seconds_left)
+            run = External(sdp, self.options.solver, self.budget.seconds_left)
         elif len(sdp.cost) + sdp.equalities.shape[0] <= _INTERIOR_POINT_UNKNOWNS:
             run = InteriorPoint(sdp)
         else:
             run = Splitting(Affine(sdp), sdp.cost, Backend())
-        while not self.clock.expired and (iterate := run.advance(0.05, self.clock.proceed)) is not None:
+        while not self.budget.expired and (iterate := run.advance(0.05, self.budget.proceed)) is not None:
             parts = iterate.moments, iterate.gram, iterate.multipliers
             if not all(np.isfinite(part).all() for part in parts):
                 return
@@ -100,13 +100,13 @@ class Search:
                 return self._reduce(Numeric(system, balance))
             except StuckError as error:
                 reason = str(error)
-        raise StuckError("The search was stopped early; allow more time." if self.clock.expired else reason)
+        raise StuckError("The search was stopped early; allow more time." if self.budget.expired else reason)
 
     def _reduce(self, numeric: Numeric) -> Found:
         """Facial reduction, depth first, so that a wrong guess at a face is taken back."""
         branches: list[Iterator[Numeric]] = [iter([numeric])]
         for attempt in range(_MAX_FACES):
-            untried = None if self.clock.expired else next(chain(*reversed(branches)), None)
+            untried = None if self.budget.expired else next(chain(*reversed(branches)), None)
             if untried is None:
                 break
             outcome = self._widest_margin(untried)

@@ -8,8 +8,9 @@ from sos.algebra.polynomial import shorten
 from sos.errors import InputError, LimitError
 from sos.memory import available_memory
 from sos.relaxation.correlative import Cliques, correlative_layout
+from sos.relaxation.estimate import BYTES_PER_CELL
 from sos.relaxation.layout import dense_layout
-from sos.relaxation.relaxation import BYTES_PER_CELL, Relaxation
+from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.system import System
 from sos.relaxation.terms import term_layout
 

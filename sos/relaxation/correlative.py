@@ -5,11 +5,11 @@ from itertools import chain
 
 import numpy as np
 
+from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.layout import Block, Equation, Layout, independent_rows, sign_matched, split_by
 from sos.relaxation.ring import Ring, widen
 from sos.relaxation.system import System
-from sos.sdp import spans
 
 
 class Cliques:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sos import integers
 from sos.algebra import Rational
 from sos.check.psd import integers_are_psd
+from sos.conic import integers
+from sos.conic.sdp import Blocks
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.tables import Tables
-from sos.sdp import Blocks
 
 Bases = list[np.ndarray]  # for each block, rows of integer coefficients on its monomials
 

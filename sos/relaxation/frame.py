@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sos import integers
 from sos.algebra import Constraint, Polynomial, Problem, Rational, to_fraction, to_rational
 from sos.algebra.numbers import ONE, ZERO, binary_value
 from sos.certificate import Atom, Certificate, Curve, Functional, Identity, Moments, Points, Square
+from sos.conic import integers
 from sos.relaxation.domain import Kind, recognise
 from sos.relaxation.ring import widen
 from sos.relaxation.scaling import centroid, log_scales, log_size, round_size

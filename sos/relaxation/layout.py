@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sos.relaxation.echelon import Echelon, gather_rows
+from sos.conic.echelon import Echelon, gather_rows
 from sos.relaxation.ring import Ring, Terms, degrees
 from sos.relaxation.system import System
 

@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sos.conic.sdp import SDP
+from sos.relaxation.estimate import peak_bytes
 from sos.relaxation.layout import Layout, dense_layout
 from sos.relaxation.ring import evaluate
 from sos.relaxation.system import System
 from sos.relaxation.tables import Tables
 from sos.relaxation.weights import row_weights
-from sos.sdp import SDP
-
-BYTES_PER_CELL = 200  # 25 float64 copies of each block
-_BYTES_PER_TERM = 60  # of a product in a localising matrix or an equation
-_BASE_BYTES = 150 * 2**20
 
 
 class Relaxation:
@@ -47,11 +44,7 @@ class Relaxation:
     @cached_property
     def memory_bytes(self) -> int:
         """An estimate of the native solver's peak memory, known before anything large is built."""
-        terms = sum(len(each.multiples) * len(each.polynomial.exact) for each in self.layout.equations)
-        for block in self.layout.blocks:
-            if block.constraint is not None:
-                terms += len(block.basis) ** 2 * len(self.system.inequalities[block.constraint].exact)
-        return _BASE_BYTES + BYTES_PER_CELL * sum(n * n for n in self.block_sizes) + _BYTES_PER_TERM * terms
+        return peak_bytes(self.system, self.layout)
 
     @cached_property
     def tables(self) -> Tables:

@@ -7,10 +7,10 @@ import numpy as np
 
 from sos.algebra import Rational
 from sos.algebra.numbers import ONE, to_floats
+from sos.conic.sdp import Blocks
 from sos.relaxation.layout import Layout, expand
 from sos.relaxation.ring import Terms, widen
 from sos.relaxation.system import System
-from sos.sdp import Blocks
 
 
 @dataclass(frozen=True, eq=False)

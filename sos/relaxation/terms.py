@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.correlative import Cliques
 from sos.relaxation.layout import Block, Equation, Layout, expand, independent_rows, split_by
 from sos.relaxation.ring import Terms, degrees, widen
 from sos.relaxation.system import System
-from sos.sdp import spans
 
 _BATCH = 1 << 18  # products of monomials formed at once
 _MAX_PAIRS = 300_000_000

@@ -12,16 +12,16 @@ from scipy import sparse
 
 from sos.algebra import Monomial, Polynomial, Rational, to_fraction, to_rational
 from sos.algebra.numbers import ONE, ZERO, to_float
+from sos.budget import Budget
 from sos.certificate import Certificate, Claim, Identity, Square
 from sos.certify.identity import bound_claim, constant_square, scaled_identity
-from sos.engine.attempt import Attempt
-from sos.engine.clock import Clock
-from sos.engine.evidence import Evidence
+from sos.conic.echelon import Row
+from sos.engine.ledger import Ledger
 from sos.engine.options import Options
+from sos.engine.workspace import Workspace
 from sos.programs.assembly import Assembly
 from sos.programs.gram_system import UnmatchedError, combine
 from sos.programs.search import Search, StuckError
-from sos.relaxation.echelon import Row
 from sos.relaxation.layout import Block, Equation, Layout
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.ring import Ring
@@ -68,9 +68,9 @@ class Expansion:
 class Neighbourhood:
     """Of a certificate that holds an identity with symmetric Gram matrices and fitting degrees."""
 
-    def __init__(self, given: Certificate, clock: Clock) -> None:
+    def __init__(self, given: Certificate, budget: Budget) -> None:
         assert isinstance(given.proof, Identity)
-        self.given, self.identity, self.clock = given, given.proof, clock
+        self.given, self.identity, self.budget = given, given.proof, budget
         self.refutes = given.claim.kind == "infeasible"
         self.system = System(given.problem.replace(minimize=None) if self.refutes else given.problem)
         self.claimed = self.cost_bound(given)
@@ -155,13 +155,13 @@ class Neighbourhood:
     def _lifted(self) -> Iterator[Certificate]:
         """Project onto the identity's equations, then trade a little of the bound for definiteness."""
         relaxation, tables = self._relaxation, self._relaxation.tables
-        evidence = Evidence(self.system, self.given.degree, Options())
-        attempt = Attempt(relaxation, evidence, self.clock)
+        ledger = Ledger(self.system, self.given.degree, Options())
+        work = Workspace(relaxation, ledger, self.budget)
         grams = (self._blocks[part].gram / to_float(tables.factors[part.constraint]) for part in tables.parts)
         flat = np.concatenate([gram.ravel() for gram in grams]) / tables.blocks.outer(relaxation.weights)
-        gram, multipliers = attempt.affine.nearest_gram(flat, relaxation.sdp.cost)
-        attempt.prove(gram, multipliers, -attempt.least_eigenvalue(gram), self.refutes)
-        if (found := evidence.refutation or evidence.bound) and isinstance(found.proof, Identity):
+        gram, multipliers = work.affine.nearest_gram(flat, relaxation.sdp.cost)
+        work.prove(gram, multipliers, -work.least_eigenvalue(gram), self.refutes)
+        if (found := ledger.refutation or ledger.bound) and isinstance(found.proof, Identity):
             yield self._stating(found.proof, self.cost_bound(found))
 
     def _on_face(self, bound: Rational | None) -> Iterator[Certificate]:
@@ -178,7 +178,7 @@ class Neighbourhood:
                 assembly.blocks[k] = block.spanned_by(dict(enumerate(given.change)))
                 grams[block.name] = gram_floats(given.square)
         with suppress(StuckError, UnmatchedError):
-            inside = Search(Options(), self.clock).interior(assembly.system)
+            inside = Search(Options(), self.budget).interior(assembly.system)
             numeric, system = inside.numeric, inside.numeric.system
             kept = (
                 grams[block.name][np.ix_(list(block.basis), list(block.basis))] for block in system.blocks

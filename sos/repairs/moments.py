@@ -5,28 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from sos.budget import Budget
 from sos.certificate import Certificate, Claim
-from sos.engine.attempt import Attempt
-from sos.engine.clock import Clock
-from sos.engine.evidence import Evidence
 from sos.engine.feasibility import find_interior
+from sos.engine.ledger import Ledger
 from sos.engine.options import Options
+from sos.engine.workspace import Workspace
 from sos.errors import InputError
+from sos.moments.maps import as_floats, rounded
+from sos.moments.pseudo import PseudoExpectation
 from sos.relaxation.build import relax
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.relaxation import Relaxation
 from sos.repairs.snapping import SNAPS, snapped
-from sos.rounding.moments import as_floats, rounded
-from sos.rounding.pseudo import PseudoExpectation
 
 
 class NearbyMoments:
-    def __init__(self, given: PseudoExpectation, clock: Clock) -> None:
+    def __init__(self, given: PseudoExpectation, budget: Budget) -> None:
         if not given.functional.complete:
             raise InputError(
                 "These moments are sparse, but a pseudo-expectation needs all. Use sparsity='none'."
             )
-        self.given, self.clock, self.floats = given, clock, rounded(given.functional)
+        self.given, self.budget, self.floats = given, budget, rounded(given.functional)
         self.is_refuted = False
 
     def distance(self, other: Certificate) -> tuple[float, float]:
@@ -61,9 +61,9 @@ class NearbyMoments:
             problem if problem.sense else problem.replace(minimize=0), degree, sparsity="none"
         ).system
         relaxation = Relaxation(system, degree, dense_layout(system, degree, split=False))
-        attempt = Attempt(relaxation, Evidence(system, degree, Options()), self.clock)
-        interior = find_interior(attempt)
-        self.is_refuted = attempt.evidence.refutation is not None
+        work = Workspace(relaxation, Ledger(system, degree, Options()), self.budget)
+        interior = find_interior(work)
+        self.is_refuted = work.ledger.refutation is not None
         if interior:
             moments = interior.adopt(relaxation, self.floats.products(relaxation.tables.monomials))
             if found := interior.certificate(moments, interior.centre.share_needed(moments)):

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from sos.budget import Budget
 from sos.certificate import Certificate
 from sos.certificate.values import read_json
 from sos.check import Verdict, verify, with_optimum
-from sos.engine.clock import Clock
 from sos.engine.options import Options
 from sos.errors import InputError
+from sos.moments import storage
+from sos.moments.pseudo import PseudoExpectation
+from sos.moments.report import Report
 from sos.repairs.identities import Neighbourhood
 from sos.repairs.moments import NearbyMoments
 from sos.repairs.proof import Proof, ProofReport, with_floats_read
-from sos.rounding import storage
-from sos.rounding.pseudo import PseudoExpectation
-from sos.rounding.report import Report
 
 _BEYOND_REPAIR = ("claim", "constraint", "degree")  # checks that no change of the numbers can pass
 
@@ -70,8 +70,8 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
     """
     if not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise InputError(f"The tolerance must be a number of at least 0, such as 1e-4, not {tolerance!r}.")
-    clock, (thing, claimed) = Clock(Options(time_limit=time_limit).time_limit), _read(given)
-    report, near = thing.report(), _surroundings(thing, clock)
+    budget, (thing, claimed) = Budget(Options(time_limit=time_limit).time_limit), _read(given)
+    report, near = thing.report(), _surroundings(thing, budget)
     closest = math.inf
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         for candidate in near.candidates():
@@ -87,7 +87,7 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
                         candidate, verdict = replace(candidate, optimum=optimum), stronger
                     return Repaired(report, _account(thing, moved, loss), candidate, verdict, moved, loss)
                 closest = min(closest, distance)
-    return Repaired(report, _excuse(near, closest, clock))
+    return Repaired(report, _excuse(near, closest, budget))
 
 
 def _read(given: Any) -> tuple[Proof | PseudoExpectation, Fraction | None]:
@@ -113,9 +113,11 @@ def _wrap(certificate: Certificate, is_exact: bool) -> tuple[Proof | PseudoExpec
     return Proof(certificate, is_exact), claim.value
 
 
-def _surroundings(thing: Proof | PseudoExpectation, clock: Clock) -> Neighbourhood | NearbyMoments:
+def _surroundings(thing: Proof | PseudoExpectation, budget: Budget) -> Neighbourhood | NearbyMoments:
     return (
-        Neighbourhood(thing.symmetrised(), clock) if isinstance(thing, Proof) else NearbyMoments(thing, clock)
+        Neighbourhood(thing.symmetrised(), budget)
+        if isinstance(thing, Proof)
+        else NearbyMoments(thing, budget)
     )
 
 
@@ -138,7 +140,7 @@ def _account(thing: Proof | PseudoExpectation, moved: float, loss: Fraction | No
     )
 
 
-def _excuse(near: Neighbourhood | NearbyMoments, closest: float, clock: Clock) -> str:
+def _excuse(near: Neighbourhood | NearbyMoments, closest: float, budget: Budget) -> str:
     if closest < math.inf:
         return (
             f"The nearest certificate found is at a relative distance of {closest:.2g}, past the tolerance. "
@@ -146,7 +148,7 @@ def _excuse(near: Neighbourhood | NearbyMoments, closest: float, clock: Clock) -
         )
     if isinstance(near, NearbyMoments) and near.is_refuted:
         return "No pseudo-expectation of this degree exists: the checker accepted a refutation."
-    if clock.expired:
+    if budget.expired:
         return "Time ran out; allow more."
     if isinstance(near, NearbyMoments):
         return "The moments must be singular, and no rational kernel was found for them. Give exact moments."

@@ -22,8 +22,8 @@ from sos.check.rules import Rules
 from sos.check.wellformed import require_well_formed
 from sos.errors import InputError
 from sos.files import PathLike
-from sos.rounding.given import require_declared, require_even
-from sos.rounding.moments import as_floats
+from sos.moments.given import require_declared, require_even
+from sos.moments.maps import as_floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from sos.sdp import SDP
+from sos.conic.sdp import SDP
 from sos.solvers.schur import Schur
 
 _REGULARISATION = 1e-13  # makes dependent equalities harmless

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sos.sdp import Blocks
+from sos.conic.sdp import Blocks
 from sos.solvers.backend import Array, Backend
 from sos.solvers.spectrum import NegativePart
 

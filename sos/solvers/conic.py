@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 
 
 class ConicForm:

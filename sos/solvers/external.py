@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from sos.conic.sdp import SDP, Iterate
 from sos.errors import UnavailableError, import_extra
-from sos.sdp import SDP, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
 from sos.solvers.run import Proceed

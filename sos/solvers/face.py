@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sos.sdp import Blocks, Iterate
+from sos.conic.sdp import Blocks, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
 from sos.solvers.cone import is_definite

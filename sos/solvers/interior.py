@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 from sos.solvers.run import Proceed
 from sos.solvers.schur import Schur
 

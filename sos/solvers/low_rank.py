@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 from scipy import sparse
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 from sos.solvers.run import Proceed
 
 _MEMORY = 3

@@ -10,7 +10,7 @@ from flint import arb, arb_mat, ctx
 from scipy import linalg, sparse
 
 from sos.algebra import Rational
-from sos.sdp import SDP, Blocks
+from sos.conic.sdp import SDP, Blocks
 from sos.solvers.cone import is_definite
 from sos.solvers.interior import InteriorPoint, balanced_roots
 from sos.solvers.run import Proceed

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from sos.sdp import Iterate
+from sos.conic.sdp import Iterate
 
 Proceed = Callable[[], bool]  # False once time is up or the user has interrupted
 

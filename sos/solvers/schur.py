@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from sos.sdp import SDP, spans
+from sos.conic.sdp import SDP, spans
 from sos.solvers.frontal import Frontal
 
 Solve = Callable[[np.ndarray], np.ndarray]

@@ -11,7 +11,7 @@ Both S and y meet their linear constraints at every step, and both become PSD in
 
 import numpy as np
 
-from sos.sdp import Iterate
+from sos.conic.sdp import Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.anderson import Anderson
 from sos.solvers.backend import Array, Backend

@@ -6,7 +6,7 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 from sos.solvers.conic import ConicForm
 from sos.solvers.run import Proceed
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cvxpy as cp
 import numpy as np
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 from sos.solvers.external import moment_constraints
 from sos.solvers.run import Proceed
 from sos.solvers.with_cvxpy import solve_quietly

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scs
 
-from sos.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate
 from sos.solvers.conic import ConicForm
 from sos.solvers.run import Proceed
 

@@ -202,7 +202,7 @@ def test_verifying_against_a_data_file_loads_no_search_code():
         [sys.executable, "-c", script, *line], capture_output=True, text=True
     ).stdout.split()
     assert "sos.check" in loaded
-    assert not {"sos.relaxation", "sos.solvers", "sos.certify", "sos.rounding", "scipy", "networkx"} & set(
+    assert not {"sos.relaxation", "sos.solvers", "sos.certify", "sos.points", "scipy", "networkx"} & set(
         loaded
     )
 

@@ -53,7 +53,7 @@ def test_nothing_is_reported_when_the_checker_refuses(monkeypatch):
     def refuse(certificate, problem):
         return replace(sos.verify(certificate, problem), valid=False)
 
-    monkeypatch.setattr("sos.engine.evidence.verify", refuse)
+    monkeypatch.setattr("sos.engine.ledger.verify", refuse)
     for problem in (instance("maxcut", 5, 0), instance("maxcut", 5, 0).at_least(100)):
         result = sos.solve(problem, 2, time_limit=1)
         assert (result.status, result.bound, result.pseudo_value) == ("unknown", None, None)

@@ -10,7 +10,7 @@ import sos
 from sos import problems
 from sos.algebra import Rational
 from sos.cli import main
-from sos.engine import evidence
+from sos.engine import ledger
 from tests.families import FAMILIES, instance, optimum
 
 DISCRETE = [name for name, (_, values) in FAMILIES.items() if values]
@@ -47,7 +47,7 @@ def test_a_claimed_optimum_is_the_one_that_enumeration_finds(family):
     ids=["sqrt(17) leaves room for 4", "the maximum is irrational"],
 )
 def test_a_false_spacing_makes_nothing_optimal(problem, lie, until_optimal, monkeypatch):
-    monkeypatch.setattr(evidence, "integer_step", lambda system: lie)
+    monkeypatch.setattr(ledger, "integer_step", lambda system: lie)
     result = sos.solve(problem, 2, until_optimal=until_optimal)
     assert result.status == "bounded" and result.gap <= 1e-4 and not result.optimal_exactly
     assert result.optimal == (len(problem.variables) == 2)

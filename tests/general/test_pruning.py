@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import sos
-from sos import integers
+from sos.conic import integers
 from sos.relaxation.pruning import prune
 
 

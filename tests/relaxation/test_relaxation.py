@@ -10,7 +10,7 @@ import pytest
 
 import sos
 from sos.algebra import Rational
-from sos.relaxation.echelon import Echelon
+from sos.conic.echelon import Echelon
 from sos.relaxation.ring import Ring, evaluate
 from tests.families import FAMILIES, instance
 

@@ -72,7 +72,7 @@ def test_pytorchs_cache_counts_as_free(monkeypatch):
 def test_the_interior_point_method_runs_whatever_the_device(monkeypatch, sparsity):
     runs = []
     monkeypatch.setattr(
-        "sos.engine.attempt.InteriorPoint", lambda sdp: runs.append(sdp) or InteriorPoint(sdp)
+        "sos.engine.workspace.InteriorPoint", lambda sdp: runs.append(sdp) or InteriorPoint(sdp)
     )
     problem = sos.Problem(minimize="x^4 - x^2 + (x - y)^2 + (y - z)^2")  # least at x^2 = 1/2
     result = sos.solve(problem, device="torch-cpu", sparsity=sparsity)

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import null_space
 
 import sos
-from sos.sdp import Blocks
+from sos.conic.sdp import Blocks
 from sos.solvers import affine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import Cone
@@ -53,7 +53,7 @@ def test_a_run_that_prefers_products_reaches_the_same_bound(monkeypatch):
     pytest.importorskip("torch")
     gpu_like = backend_for("torch-cpu")
     gpu_like.prefers_products = True
-    monkeypatch.setattr("sos.engine.attempt.backend_for", lambda device: gpu_like)
+    monkeypatch.setattr("sos.engine.workspace.backend_for", lambda device: gpu_like)
     result = sos.solve(instance("tensor-4", 14, 3), 4, device="cuda")
     assert result.optimal
 

@@ -13,8 +13,8 @@ from sos.certificate import Certificate, Moments, Points
 from sos.certificate.limits import clear_denominators
 from sos.check.wellformed import require_well_formed
 from sos.errors import InputError
+from sos.moments.maps import MAX_MOMENTS, MAX_ROWS, Atoms, Listed, MomentMap, as_floats, limited_basis
 from sos.relaxation.ring import Ring, widen
-from sos.rounding.moments import MAX_MOMENTS, MAX_ROWS, Atoms, Functional, Listed, as_floats, limited_basis
 
 _AGREEMENT = 1e-4  # relative: floats that should be equal may differ by this much
 
@@ -137,7 +137,7 @@ def from_matrix(problem: Problem, degree: int, matrix: Any, basis: Any) -> tuple
     return from_list(problem, products, read_values(cells.ravel().tolist()))
 
 
-def from_proof(certificate: Certificate) -> Functional:
+def from_proof(certificate: Certificate) -> MomentMap:
     problem, proof = certificate.problem, certificate.proof
     if certificate.claim.kind != "pseudo_expectation" or not isinstance(proof, Moments | Points):
         raise InputError(
@@ -155,7 +155,7 @@ def from_proof(certificate: Certificate) -> Functional:
     return from_list(problem, proof.monomials, values)[0]
 
 
-def to_proof(functional: Functional, degree: int) -> Moments:
+def to_proof(functional: MomentMap, degree: int) -> Moments:
     """An exact functional as a certificate's proof."""
     if isinstance(functional, Listed):
         monomials, values = functional.monomials, functional.values

@@ -6,8 +6,8 @@ a = 2 when there are ternary variables and 1 otherwise.
 
 import numpy as np
 
-from sos.rounding.stack import Stack, scatter
-from sos.rounding.system import System, quadratic_parts
+from sos.points.batch import PolynomialBatch, scatter
+from sos.points.problem import FloatProblem, quadratic_parts
 
 
 class Quadratic:
@@ -17,7 +17,7 @@ class Quadratic:
     a vertex before dropping the one in its way is a swap.
     """
 
-    def __init__(self, system: System, goal: Stack) -> None:
+    def __init__(self, system: FloatProblem, goal: PolynomialBatch) -> None:
         self.matrix, self.linear = quadratic_parts(goal, system.count)
         self.diagonal = self.matrix.diagonal().copy()
         self.curved = bool(self.diagonal.any())
@@ -50,7 +50,7 @@ class Penalised:
     Normal forms have degree at most 2 in each variable, so two derivatives give every change exactly.
     """
 
-    def __init__(self, system: System, goal: Stack, penalised: np.ndarray) -> None:
+    def __init__(self, system: FloatProblem, goal: PolynomialBatch, penalised: np.ndarray) -> None:
         constraints = system.constraints.select(penalised)
         self.stack = goal.then(constraints.scaled(1 / constraints.heights))
         self.first = self.stack.derivative

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sos.rounding.answers import Answer, Minimizers, Status
-from sos.rounding.flat import FLATNESS, Decomposition, decompositions
-from sos.rounding.moments import Functional, mean_and_second
-from sos.rounding.search import Search
-from sos.rounding.solution import Solution
+from sos.moments.flat import FLATNESS, Atoms, decompositions
+from sos.moments.maps import MomentMap, mean_and_second
+from sos.points.answers import Answer, Minimizers, Status
+from sos.points.search import LocalSearch
+from sos.points.solution import Solution
 
 MAX_SECOND_MOMENTS = 2500  # variables
 _NEAR = 0.03  # how far polishing may move an extracted point, relative to the variables' sizes
@@ -26,7 +26,7 @@ _REASONS: dict[Status, str] = {
 }
 
 
-def extract(search: Search, functional: Functional, degree: int, tolerance: float) -> Minimizers:
+def extract(search: LocalSearch, functional: MomentMap, degree: int, tolerance: float) -> Minimizers:
     system = search.system
     moments = functional.products(system.terms.monomials)
     target = float(system.terms.floats @ moments)
@@ -57,7 +57,7 @@ def extract(search: Search, functional: Functional, degree: int, tolerance: floa
     return _result(search, "not_flat" if functional.complete else "sparse", optima)
 
 
-def _answers(search: Search, points: np.ndarray) -> tuple[Answer, ...]:
+def _answers(search: LocalSearch, points: np.ndarray) -> tuple[Answer, ...]:
     costs = search.system.cost(points)[:, 0].tolist()
     return tuple(
         Answer(Solution(point, cost, search.system)) for point, cost in zip(points, costs, strict=True)
@@ -68,11 +68,11 @@ def _order(points: np.ndarray) -> np.ndarray:
     return np.lexsort(np.round(points, 8).T[::-1]) if points.size else np.arange(len(points))
 
 
-def _result(search: Search, status: Status, points: np.ndarray) -> Minimizers:
+def _result(search: LocalSearch, status: Status, points: np.ndarray) -> Minimizers:
     return Minimizers(_answers(search, points[_order(points)]), status, _REASONS[status])
 
 
-def _match(item: Decomposition, optima: np.ndarray) -> np.ndarray | None:
+def _match(item: Atoms, optima: np.ndarray) -> np.ndarray | None:
     """The number of the optimum that each extracted point was polished to, if each has one of its own."""
     distances = np.array(
         [np.abs((optima - point) / item.scales).max(axis=1, initial=0) for point in item.points]
@@ -81,7 +81,7 @@ def _match(item: Decomposition, optima: np.ndarray) -> np.ndarray | None:
     return nearest if distances.min(axis=1).max() <= _NEAR and len(set(nearest)) == len(nearest) else None
 
 
-def _flat_result(search: Search, item: Decomposition, matched: np.ndarray) -> Minimizers:
+def _flat_result(search: LocalSearch, item: Atoms, matched: np.ndarray) -> Minimizers:
     points = search.optima
     weights = np.bincount(matched, item.weights / item.weights.sum(), len(points))
     reason = f"The moment matrix is flat at degree {2 * item.order}, with rank {len(matched)}."
@@ -97,7 +97,7 @@ def _flat_result(search: Search, item: Decomposition, matched: np.ndarray) -> Mi
     )
 
 
-def _nearly_feasible(search: Search, item: Decomposition) -> bool:
+def _nearly_feasible(search: LocalSearch, item: Atoms) -> bool:
     system = search.system
     snapped = system.snap(item.points)
     room = 1e-3 * (system.constraints.sizes(snapped) + system.constraints.heights)
@@ -105,7 +105,7 @@ def _nearly_feasible(search: Search, item: Decomposition) -> bool:
     return bool(near and (system.violations(system.constraints(snapped)) <= room).all())
 
 
-def _is_continuum(search: Search) -> bool:
+def _is_continuum(search: LocalSearch) -> bool:
     """Whether small pushes from the best point lead to many different points that are just as good."""
     system, best = search.system, search.best
     if best is None or not system.free.any():

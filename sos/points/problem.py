@@ -8,9 +8,9 @@ from scipy import sparse
 
 from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ZERO
+from sos.points.batch import PolynomialBatch, scatter
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring, Terms
-from sos.rounding.stack import Stack, scatter
 
 ROUNDOFF = 2e-15  # of a polynomial's value, relative to the sum of its terms' sizes
 DISTANCE = 1e-9  # how far, relatively, a solution may lie from a continuous constraint
@@ -37,7 +37,7 @@ class Level:
         return Level(tuple(m[0] for m in terms), power, -polynomial.terms.get((), ZERO) / factor)
 
 
-class System:
+class FloatProblem:
     """The cost and the constraints other than x^2 = 1, x^2 = x and x^3 = x.
 
     `constraints` holds the general equalities, the inequalities, the zero pairs and the switches.
@@ -46,29 +46,29 @@ class System:
     def __init__(self, problem: Problem, ring: Ring, cost: Terms | None = None) -> None:
         self.problem, self.ring, self.domain, self.count = problem, ring, ring.domain, ring.count
         self.terms = ring.terms(problem.cost) if cost is None else cost
-        self.cost = Stack.single(self.terms.monomials, self.terms.floats)
+        self.cost = PolynomialBatch.single(self.terms.monomials, self.terms.floats)
         self.free = self.domain.kinds == Kind.FREE
         self.equalities = [problem.system[i].polynomial for i in self.domain.equalities]
         self.inequalities = [problem.system[i].polynomial for i in self.domain.inequalities]
-        self.general = Stack.of(self.equalities + self.inequalities, ring)
+        self.general = PolynomialBatch.of(self.equalities + self.inequalities, ring)
         self.constraints = self.general.then(self._pair_rules())
         self.is_equality = np.ones(self.constraints.count, bool)
         self.is_equality[len(self.equalities) : self.general.count] = False
         self.places = {name: i for i, name in enumerate(problem.variables)}
 
-    def _pair_rules(self) -> Stack:
+    def _pair_rules(self) -> PolynomialBatch:
         pairs, switches = self.domain.zero_pairs + 1, self.domain.switches + 1
-        products = Stack(np.sort(pairs), np.ones(len(pairs)), np.arange(len(pairs)), len(pairs))
+        products = PolynomialBatch(np.sort(pairs), np.ones(len(pairs)), np.arange(len(pairs)), len(pairs))
         monomials = np.sort(np.hstack([switches, switches * [1, 0]]).reshape(-1, 2))
         signs, owners = np.tile([1.0, -1.0], len(switches)), np.arange(len(monomials)) // 2
-        return products.then(Stack(monomials, signs, owners, len(switches)))
+        return products.then(PolynomialBatch(monomials, signs, owners, len(switches)))
 
     @property
     def has_cost(self) -> bool:
         return bool(self.cost.monomials.any())
 
     @cached_property
-    def goal(self) -> Stack | None:
+    def goal(self) -> PolynomialBatch | None:
         """What to minimise subject to the equalities alone, if the inequalities allow that.
 
         To satisfy one inequality, such as a claim about an objective, is to maximise its left side.
@@ -78,7 +78,7 @@ class System:
         if len(self.inequalities) > 1 or self.has_cost:
             return None
         claim = self.general.owners == len(self.equalities)
-        return Stack.single(self.general.monomials[claim], -self.general.coefficients[claim])
+        return PolynomialBatch.single(self.general.monomials[claim], -self.general.coefficients[claim])
 
     @cached_property
     def levels(self) -> list[Level | None]:
@@ -124,7 +124,7 @@ class System:
         return sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(self.count, self.count))
 
 
-def quadratic_parts(polynomial: Stack, count: int) -> tuple[np.ndarray, np.ndarray]:
+def quadratic_parts(polynomial: PolynomialBatch, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The symmetric A and the b of x'Ax + b'x + constant."""
     monomials = polynomial.monomials.astype(np.int64)
     codes = monomials[:, -1] + (monomials[:, -2] * (count + 1) if polynomial.width > 1 else 0)

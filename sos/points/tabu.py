@@ -6,10 +6,10 @@ import time
 import numpy as np
 
 from sos.algebra.numbers import to_float
+from sos.points.landscapes import Penalised, Quadratic
+from sos.points.problem import FloatProblem, Level
+from sos.points.xor import parity_equation, solve_parities
 from sos.relaxation.domain import Kind
-from sos.rounding.landscapes import Penalised, Quadratic
-from sos.rounding.system import Level, System
-from sos.rounding.xor import parity_equation, solve_parities
 
 MAX_TIES = 4096
 _DENSE_VARIABLES = 4000
@@ -24,7 +24,7 @@ class Tabu:
     that restores it, which makes a swap.
     """
 
-    def __init__(self, system: System, rng: np.random.Generator) -> None:
+    def __init__(self, system: FloatProblem, rng: np.random.Generator) -> None:
         self.system, self.rng = system, rng
         kinds, pairs = system.domain.kinds, system.domain.zero_pairs
         self.ternary = kinds == Kind.TERNARY

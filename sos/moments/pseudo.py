@@ -16,24 +16,24 @@ from sos.algebra.polynomial import monomial_text, shorten
 from sos.certificate import Certificate, Claim
 from sos.errors import InputError
 from sos.files import PathLike
-from sos.relaxation.ring import Ring, Terms
-from sos.rounding import given, storage
-from sos.rounding.answers import Answer, Minimizers
-from sos.rounding.events import indicator, read_events, read_weight, variable_named
-from sos.rounding.extraction import MAX_SECOND_MOMENTS, extract
-from sos.rounding.flat import candidate_points
-from sos.rounding.moments import (
+from sos.moments import given, storage
+from sos.moments.events import indicator, read_events, read_weight, variable_named
+from sos.moments.extraction import MAX_SECOND_MOMENTS, extract
+from sos.moments.flat import candidate_points
+from sos.moments.maps import (
     MAX_ROWS,
     Atoms,
-    Functional,
     Listed,
+    MomentMap,
     Weighted,
     limited_basis,
     mean_and_second,
     rounded,
 )
-from sos.rounding.report import Report, localised, make_report
-from sos.rounding.search import Search
+from sos.moments.report import Report, localised, make_report
+from sos.points.answers import Answer, Minimizers
+from sos.points.search import LocalSearch
+from sos.relaxation.ring import Ring, Terms
 
 if TYPE_CHECKING:
     from sos.check import Verdict
@@ -68,7 +68,7 @@ class PseudoExpectation:
         self,
         problem: Problem,
         degree: int,
-        functional: Functional,
+        functional: MomentMap,
         disagreement: float = 0.0,
         certificate: Certificate | None = None,
     ) -> PseudoExpectation:
@@ -145,11 +145,11 @@ class PseudoExpectation:
         return self.certificate
 
     @cached_property
-    def _exact(self) -> Functional:
+    def _exact(self) -> MomentMap:
         return self.functional if self.is_exact else given.from_proof(self._require_certificate())
 
     @cached_property
-    def _floats(self) -> Functional:
+    def _floats(self) -> MomentMap:
         return rounded(self.functional)
 
     def _read(self, polynomial: Any) -> Polynomial:
@@ -162,7 +162,7 @@ class PseudoExpectation:
                 f"Solve at a degree higher by {(needed - available + 1) // 2 * 2}."
             )
 
-    def _mean(self, functional: Functional, polynomial: Any) -> Any:
+    def _mean(self, functional: MomentMap, polynomial: Any) -> Any:
         if isinstance(polynomial, list | tuple | np.ndarray):
             means = [self._mean(functional, item) for item in np.array(polynomial, object).flat]
             return np.reshape(means, np.shape(polynomial))
@@ -277,11 +277,11 @@ class PseudoExpectation:
         if not isinstance(samples, int | np.integer) or not 0 <= samples <= 100_000:
             raise InputError(f"samples must be a whole number from 0 to 100,000, not {samples!r}.")
         self._require_degree(1, "Rounding", self._reach)
-        search = Search(self.problem, self._ring, seed)
+        search = LocalSearch(self.problem, self._ring, seed)
         self.guide(search, samples)
         return None if search.best is None else Answer(search.best)
 
-    def guide(self, search: Search, samples: int = 32, deadline: float = math.inf) -> None:
+    def guide(self, search: LocalSearch, samples: int = 32, deadline: float = math.inf) -> None:
         """Let a search start from the points that these moments suggest."""
         if isinstance(self._floats, Atoms):
             search.offer(self._floats.points)
@@ -297,7 +297,7 @@ class PseudoExpectation:
     def minimizers(self, tolerance: float = 1e-4, seed: int = 0) -> Minimizers:
         """Feasible points that attain E[objective] within a relative tolerance, or why there are none."""
         self._require_degree(max(2, self.problem.cost.degree), "Extracting minimisers", self.degree)
-        return extract(Search(self.problem, self._ring, seed), self._floats, self.degree, tolerance)
+        return extract(LocalSearch(self.problem, self._ring, seed), self._floats, self.degree, tolerance)
 
     def __repr__(self) -> str:
         kind = (

@@ -6,8 +6,8 @@ import pytest
 
 from sos import Problem
 from sos.algebra.numbers import to_float
+from sos.points import LocalSearch
 from sos.relaxation.ring import Ring
-from sos.rounding import Search
 
 CASES = {
     path.stem: json.loads(path.read_text()) for path in (Path(__file__).parents[1] / "cases").glob("*.json")
@@ -21,7 +21,7 @@ def names(wanted):
 
 def searched(name):
     problem = Problem.from_dict(CASES[name]["problem"])
-    search = Search(problem, Ring(problem))
+    search = LocalSearch(problem, Ring(problem))
     search.explore()
     return problem, search
 

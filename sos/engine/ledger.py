@@ -14,13 +14,13 @@ from sos.engine.gap import exact_gap, gap_floor, gap_unit, relative_gap
 from sos.engine.lattice import integer_step
 from sos.engine.options import Options
 from sos.errors import LimitError
+from sos.moments.pseudo import PseudoExpectation
+from sos.points import Solution
+from sos.points.solution import Point
 from sos.relaxation.system import System
-from sos.rounding import Solution
-from sos.rounding.pseudo import PseudoExpectation
-from sos.rounding.solution import Point
 
 
-class Evidence:
+class Ledger:
     """The best accepted certificate of each kind. Values are those of `problem.cost`, which is minimised.
 
     `estimate`, `reached_gap`, `moments` and `solution` come from the search and prove nothing.

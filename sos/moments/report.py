@@ -7,7 +7,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Problem
 from sos.algebra.polynomial import shorten
-from sos.rounding.moments import MAX_MOMENTS, MAX_ROWS, Functional, Weighted, limited_basis
+from sos.moments.maps import MAX_MOMENTS, MAX_ROWS, MomentMap, Weighted, limited_basis
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Report:
     __repr__ = __str__
 
 
-def localised(functional: Functional, polynomial: Polynomial, rows: np.ndarray) -> np.ndarray:
+def localised(functional: MomentMap, polynomial: Polynomial, rows: np.ndarray) -> np.ndarray:
     """The matrix of E[polynomial * row_i * row_j], with each distinct product weighted once."""
     ring = functional.ring
     products, alive = ring.multiply(np.repeat(rows, len(rows), axis=0), np.tile(rows, (len(rows), 1)))
@@ -47,7 +47,7 @@ def localised(functional: Functional, polynomial: Polynomial, rows: np.ndarray) 
     return np.where(alive, values, functional.zeros(1)).reshape(len(rows), len(rows))
 
 
-def make_report(problem: Problem, degree: int, functional: Functional, disagreement: float) -> Report:
+def make_report(problem: Problem, degree: int, functional: MomentMap, disagreement: float) -> Report:
     """Constraints above the degree, as a conditioned pseudo-expectation may have, impose nothing."""
     ring = functional.ring
     rows = limited_basis(ring, degree // 2, MAX_ROWS)

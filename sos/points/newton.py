@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sos.rounding.stack import scatter
-from sos.rounding.system import System
+from sos.points.batch import scatter
+from sos.points.problem import FloatProblem
 
 _DENSE_SIZE = 80  # variables and constraints together
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class LocalModel:
     """A Lagrangian to second order at k points. Matrices are lists of entries; fixed variables have none."""
 
     gradients: np.ndarray  # (k, n)
@@ -23,7 +23,7 @@ class Model:
 class Newton:
     """Derivatives of the cost and the constraints, each divided by its largest coefficient."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: FloatProblem) -> None:
         self.system, self.n, self.m = system, system.count, system.constraints.count
         stack = system.cost.then(system.constraints)
         self.stack = stack.scaled(1 / stack.heights)
@@ -40,25 +40,25 @@ class Newton:
 
     def model(
         self, x: np.ndarray, multipliers: np.ndarray, active: np.ndarray, with_cost: bool = True
-    ) -> Model:
+    ) -> LocalModel:
         """Of cost + multipliers . constraints."""
         free = self.system.free
         weights = np.hstack([np.full((len(x), 1), float(with_cost)), multipliers])
         slopes = self.first.partials(x) * free[self.first.variables]
         movable = free[self.hessian_cells[0]] & free[self.hessian_cells[1]]
-        return Model(
+        return LocalModel(
             scatter(slopes * weights[:, self.first.parents], self.first.variables, self.n),
             slopes[:, self.of_cost :] * active[:, self.jacobian_cells[0]],
             np.nan_to_num(self.second.partials(x) * weights[:, self.hessian_owners] * movable),
         )
 
-    def _dense(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    def _dense(self, model: LocalModel) -> tuple[np.ndarray, np.ndarray]:
         k, n, m = len(model.gradients), self.n, self.m
         hessians = scatter(model.hessians, self.hessian_cells[0] * n + self.hessian_cells[1], n * n)
         jacobians = scatter(model.jacobians, self.jacobian_cells[0] * n + self.jacobian_cells[1], m * n)
         return hessians.reshape(k, n, n), jacobians.reshape(k, m, n)
 
-    def _factor(self, model: Model, walker: int, damping: float, softness: float) -> Any:
+    def _factor(self, model: LocalModel, walker: int, damping: float, softness: float) -> Any:
         """A symmetric factorisation of [[H + damping, J'], [J, -softness]], or None if a pivot is zero."""
         from scipy.sparse import csc_array
         from scipy.sparse.linalg import splu
@@ -76,7 +76,7 @@ class Newton:
         except RuntimeError:
             return None
 
-    def descent(self, model: Model, penalties: np.ndarray, dampings: np.ndarray) -> np.ndarray:
+    def descent(self, model: LocalModel, penalties: np.ndarray, dampings: np.ndarray) -> np.ndarray:
         """Steps for the Hessians H + penalty J'J, made definite. `dampings` remembers what that took."""
         if self.is_dense:
             hessians, jacobians = self._dense(model)
@@ -100,7 +100,7 @@ class Newton:
         return steps
 
     def correction(
-        self, model: Model, residuals: np.ndarray, damping: float
+        self, model: LocalModel, residuals: np.ndarray, damping: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Changes of the points and multipliers that cancel the gradients and the active residuals."""
         right = -np.nan_to_num(np.hstack([model.gradients, residuals]))

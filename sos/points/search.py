@@ -7,14 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from sos.algebra import Problem
+from sos.points.descent import Descent
+from sos.points.problem import FloatProblem
+from sos.points.solution import Solution
+from sos.points.sphere import Sphere
+from sos.points.supports import Supports
+from sos.points.tabu import MAX_TIES, Tabu
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring, Terms
-from sos.rounding.descent import Descent
-from sos.rounding.solution import Solution
-from sos.rounding.sphere import Sphere
-from sos.rounding.supports import Supports
-from sos.rounding.system import System
-from sos.rounding.tabu import MAX_TIES, Tabu
 
 _SAME_POINT = 1e-6  # relative distance
 _SAME_VALLEY = 1e-2
@@ -30,14 +30,14 @@ class Method(Protocol):
     def improve(self, starts: np.ndarray, deadline: float) -> np.ndarray: ...
 
 
-class Search:
+class LocalSearch:
     """The best points of `problem.cost` found so far. `explore`, `improve` and `round` say if they beat it.
 
     Deadlines are on the clock of `time.monotonic`. Without one, a seed always gives the same points.
     """
 
     def __init__(self, problem: Problem, ring: Ring, seed: int = 0, cost: Terms | None = None) -> None:
-        self.system = System(problem, ring, cost)
+        self.system = FloatProblem(problem, ring, cost)
         self.rng = np.random.default_rng(seed)
         self.best: Solution | None = None
         self._ties = np.zeros((0, ring.count))
@@ -45,7 +45,7 @@ class Search:
         self._completed = True
         self._tie_limit = min(MAX_TIES, _MAX_TIE_ENTRIES // max(1, ring.count))
 
-    def restarted(self) -> "Search":
+    def restarted(self) -> "LocalSearch":
         """A search of the same problem that has found nothing yet."""
         fresh = copy.copy(self)
         fresh.best, fresh._ties = None, self._ties[:0]

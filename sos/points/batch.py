@@ -15,7 +15,7 @@ _CHUNK = 1 << 19  # products held at once
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class PolynomialBatch:
     """Polynomials 0..count-1 as one list of terms, sorted by owner. Each has at least one term."""
 
     monomials: np.ndarray  # (T, w), w >= 1
@@ -24,14 +24,16 @@ class Stack:
     count: int
 
     @staticmethod
-    def single(monomials: np.ndarray, coefficients: np.ndarray) -> "Stack":
+    def single(monomials: np.ndarray, coefficients: np.ndarray) -> "PolynomialBatch":
         if not len(coefficients):
             monomials, coefficients = np.zeros((1, 1), np.int64), np.zeros(1)
         width = max(1, int(monomials.any(axis=0).sum()))
-        return Stack(widen(monomials, width), coefficients, np.zeros(len(coefficients), np.int64), 1)
+        return PolynomialBatch(
+            widen(monomials, width), coefficients, np.zeros(len(coefficients), np.int64), 1
+        )
 
     @staticmethod
-    def of(polynomials: Sequence[Polynomial], ring: Ring) -> "Stack":
+    def of(polynomials: Sequence[Polynomial], ring: Ring) -> "PolynomialBatch":
         """The polynomials modulo the ring's rules. Equal monomials are not merged."""
         listed = [polynomial.terms for polynomial in polynomials]
         monomials, alive = ring.multiply(ring.encode(chain.from_iterable(terms or [()] for terms in listed)))
@@ -40,25 +42,31 @@ class Stack:
         owners = np.repeat(np.arange(len(listed)), np.maximum(lengths, 1))
         coefficients = np.zeros(len(owners))
         coefficients[lengths[owners] > 0] = floats
-        return Stack(widen(monomials, max(1, monomials.shape[1])), coefficients * alive, owners, len(listed))
+        return PolynomialBatch(
+            widen(monomials, max(1, monomials.shape[1])), coefficients * alive, owners, len(listed)
+        )
 
-    def then(self, other: "Stack") -> "Stack":
+    def then(self, other: "PolynomialBatch") -> "PolynomialBatch":
         """These polynomials followed by the other's."""
         width = max(self.width, other.width)
-        return Stack(
+        return PolynomialBatch(
             np.vstack([widen(self.monomials, width), widen(other.monomials, width)]),
             np.concatenate([self.coefficients, other.coefficients]),
             np.concatenate([self.owners, other.owners + self.count]),
             self.count + other.count,
         )
 
-    def select(self, chosen: np.ndarray) -> "Stack":
+    def select(self, chosen: np.ndarray) -> "PolynomialBatch":
         """The polynomials picked by a mask."""
         kept, numbers = chosen[self.owners], np.cumsum(chosen) - 1
-        return Stack(self.monomials[kept], self.coefficients[kept], numbers[self.owners[kept]], chosen.sum())
+        return PolynomialBatch(
+            self.monomials[kept], self.coefficients[kept], numbers[self.owners[kept]], chosen.sum()
+        )
 
-    def scaled(self, factors: np.ndarray) -> "Stack":
-        return Stack(self.monomials, self.coefficients * factors[self.owners], self.owners, self.count)
+    def scaled(self, factors: np.ndarray) -> "PolynomialBatch":
+        return PolynomialBatch(
+            self.monomials, self.coefficients * factors[self.owners], self.owners, self.count
+        )
 
     @property
     def width(self) -> int:
@@ -73,8 +81,8 @@ class Stack:
         return np.ascontiguousarray(self.monomials.T, np.intp)
 
     @cached_property
-    def _absolute(self) -> "Stack":
-        return Stack(self.monomials, np.abs(self.coefficients), self.owners, self.count)
+    def _absolute(self) -> "PolynomialBatch":
+        return PolynomialBatch(self.monomials, np.abs(self.coefficients), self.owners, self.count)
 
     @cached_property
     def heights(self) -> np.ndarray:
@@ -114,7 +122,7 @@ class Stack:
         is_first = np.diff(codes, prepend=-1) != 0
         others = np.arange(self.width - 1)
         rest = self.monomials[term[:, None], others + (others >= place[:, None])]
-        partials = Stack(
+        partials = PolynomialBatch(
             widen(rest, max(1, self.width - 1)),
             self.coefficients[term],
             np.cumsum(is_first) - 1,
@@ -127,7 +135,7 @@ class Stack:
 class Derivative:
     """The non-zero partial derivatives: number p is that of polynomial `parents[p]` by `variables[p]`."""
 
-    partials: Stack
+    partials: PolynomialBatch
     parents: np.ndarray
     variables: np.ndarray  # counted from 0
 

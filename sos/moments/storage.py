@@ -12,13 +12,13 @@ from sos.certificate.model import FORMAT as CERTIFICATE_FORMAT
 from sos.certificate.values import read_json
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically
-from sos.rounding import given
-from sos.rounding.moments import Functional, Listed, as_floats
+from sos.moments import given
+from sos.moments.maps import Listed, MomentMap, as_floats
 
 FORMAT, VERSION = "sos-float-moments", 1
 
 
-def save_floats(path: PathLike, problem: Problem, degree: int, functional: Functional) -> None:
+def save_floats(path: PathLike, problem: Problem, degree: int, functional: MomentMap) -> None:
     monomials, values = functional.listed(degree)
     if not np.isfinite(values).all():
         raise InputError("A moment is infinite or not a number, so these moments cannot be saved.")
@@ -36,7 +36,7 @@ def save_floats(path: PathLike, problem: Problem, degree: int, functional: Funct
     write_atomically(path, json.dumps(data, indent=1) + "\n")
 
 
-def load(source: PathLike | dict[str, Any]) -> Certificate | tuple[Problem, int, Functional, float]:
+def load(source: PathLike | dict[str, Any]) -> Certificate | tuple[Problem, int, MomentMap, float]:
     """A certificate if the file is exact, else the problem, degree, floats and their disagreement."""
     data, path = (source, "The object") if isinstance(source, dict) else (read_json(source), str(source))
     if not isinstance(data, dict) or data.get("format") not in (FORMAT, CERTIFICATE_FORMAT):

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sos.moments.maps import MomentMap, linear_monomials
 from sos.relaxation.ring import degrees, evaluate
-from sos.rounding.moments import Functional, linear_monomials
 
 FLATNESS = 1e-4  # the relative error within which points count as reproducing a moment matrix
 _GAP = 20  # a ratio of consecutive eigenvalues that may mark the rank
@@ -19,7 +19,7 @@ _MAX_ROWS = 2500
 
 
 @dataclass(frozen=True, eq=False)
-class Decomposition:
+class Atoms:
     """Weighted points that may account for the moments of degree at most 2 * order."""
 
     points: np.ndarray  # (r, n)
@@ -29,9 +29,9 @@ class Decomposition:
     scales: np.ndarray  # (n,): each variable's typical size
 
 
-def decompositions(functional: Functional, degree: int) -> list[Decomposition]:
+def decompositions(functional: MomentMap, degree: int) -> list[Atoms]:
     """One for each order and plausible rank. Moments of high degree, often junk, spoil only high orders."""
-    ring, found = functional.ring, list[Decomposition]()
+    ring, found = functional.ring, list[Atoms]()
     letters = linear_monomials(ring)
     for order in range(1, degree // 2 + 1):
         try:
@@ -47,9 +47,7 @@ def decompositions(functional: Functional, degree: int) -> list[Decomposition]:
     return found
 
 
-def _decompose(
-    functional: Functional, rows: np.ndarray, order: int, scales: np.ndarray
-) -> Iterator[Decomposition]:
+def _decompose(functional: MomentMap, rows: np.ndarray, order: int, scales: np.ndarray) -> Iterator[Atoms]:
     ring, units = functional.ring, evaluate(rows, scales[None])[0]
     matrix = functional.table(rows, rows) / units / units[:, None]
     low = rows[degrees(rows) < order]
@@ -81,7 +79,7 @@ def _decompose(
         size = np.sqrt(np.maximum(matrix.diagonal(), 1))
         error = np.abs((matrix - (at_points.T * weights) @ at_points) / size / size[:, None]).max()
         if np.isfinite(error):
-            yield Decomposition(points, weights, order, float(error), scales)
+            yield Atoms(points, weights, order, float(error), scales)
 
 
 def _plausible_ranks(values: np.ndarray) -> list[int]:
@@ -95,7 +93,7 @@ def _plausible_ranks(values: np.ndarray) -> list[int]:
     ]
 
 
-def candidate_points(functional: Functional, degree: int) -> np.ndarray:
+def candidate_points(functional: MomentMap, degree: int) -> np.ndarray:
     """Raw points for `Search.improve`, those of the best-fitting decompositions first."""
     found = sorted(
         decompositions(functional, degree) if functional.complete else [], key=lambda item: item.error

@@ -9,9 +9,9 @@ import numpy as np
 
 from sos.algebra import Rational, to_rational
 from sos.algebra.numbers import binary_value, to_float
-from sos.rounding.equalities import satisfy_equalities
-from sos.rounding.newton import Newton
-from sos.rounding.system import ROUNDOFF, System
+from sos.points.equalities import satisfy_equalities
+from sos.points.newton import Newton
+from sos.points.problem import ROUNDOFF, FloatProblem
 
 Point = tuple[Rational, ...]
 
@@ -22,7 +22,7 @@ class Solution:
 
     values: np.ndarray  # (n,)
     cost: float
-    system: System = field(repr=False)
+    system: FloatProblem = field(repr=False)
 
     @cached_property
     def exact(self) -> Point | None:

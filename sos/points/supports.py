@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from sos.algebra.numbers import to_float
-from sos.rounding.system import System, quadratic_parts
+from sos.points.problem import FloatProblem, quadratic_parts
 
 _ENUMERATED = 1500  # supports
 _DROPPED, _ADDED = 4, 6  # the most promising members and outsiders, whose swaps are tried
@@ -17,14 +17,14 @@ class Supports:
     """Minimise x'Ax over vectors of a given length that vanish outside `size` switched-on places."""
 
     def __init__(
-        self, system: System, matrix: np.ndarray, size: int, radius: float, rng: np.random.Generator
+        self, system: FloatProblem, matrix: np.ndarray, size: int, radius: float, rng: np.random.Generator
     ) -> None:
         self.entries, self.switches = system.domain.switches.T
         self.matrix = matrix[np.ix_(self.entries, self.entries)]
         self.size, self.radius, self.rng = size, radius, rng
 
     @staticmethod
-    def recognise(system: System, rng: np.random.Generator) -> "Supports | None":
+    def recognise(system: FloatProblem, rng: np.random.Generator) -> "Supports | None":
         goal, switches = system.goal, system.domain.switches
         if goal is None or goal.width != 2 or len(system.levels) != 2 or len(system.domain.zero_pairs):
             return None

@@ -6,22 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
+from sos.budget import Budget
 from sos.certificate import Certificate, Moments
 from sos.certify.definite import Direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
 from sos.certify.witness import PruningArgument
-from sos.engine.clock import Clock
-from sos.engine.evidence import Evidence
+from sos.conic.sdp import SDP
+from sos.engine.ledger import Ledger
 from sos.engine.options import Options
 from sos.engine.tree_samples import tree_samples
 from sos.errors import LimitError
 from sos.memory import available_memory
+from sos.moments.pseudo import PseudoExpectation
+from sos.points import LocalSearch
 from sos.relaxation.domain import Kind
 from sos.relaxation.exact import is_tiny
 from sos.relaxation.relaxation import Relaxation
-from sos.rounding import Search
-from sos.rounding.pseudo import PseudoExpectation
-from sos.sdp import SDP
 from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
@@ -35,14 +35,14 @@ from sos.solvers.splitting import Splitting
 _HYPERPLANES = 32
 
 
-class Attempt:
+class Workspace:
     """`argument` is set if rows were pruned, and `gram` is the float matrix behind the last bound proved."""
 
-    def __init__(self, relaxation: Relaxation, evidence: Evidence, clock: Clock) -> None:
+    def __init__(self, relaxation: Relaxation, ledger: Ledger, budget: Budget) -> None:
         self.argument: PruningArgument | None = None
         self.gram: np.ndarray | None = None
-        self.relaxation, self.evidence, self.clock = relaxation, evidence, clock
-        self.options = evidence.options
+        self.relaxation, self.ledger, self.budget = relaxation, ledger, budget
+        self.options = ledger.options
         self.matrix_size = relaxation.matrix_size  # of the largest block solved, which symmetry may lower
         self.backend = backend_for(self.options.device)
         solver = self.options.solver
@@ -53,14 +53,14 @@ class Attempt:
                 f"{relaxation.matrix_size}, more than is available. Use the solver 'native' or 'scs'."
             )
 
-    def of(self, relaxation: Relaxation, options: Options | None = None) -> Attempt:
-        """An attempt on another problem, on the same clock."""
-        evidence = Evidence(relaxation.system, relaxation.degree, options or self.options)
-        return Attempt(relaxation, evidence, self.clock)
+    def of(self, relaxation: Relaxation, options: Options | None = None) -> Workspace:
+        """A workspace for another problem, on the same budget."""
+        ledger = Ledger(relaxation.system, relaxation.degree, options or self.options)
+        return Workspace(relaxation, ledger, self.budget)
 
-    def after(self, argument: PruningArgument) -> Attempt:
-        """The same attempt on the rows that pruning leaves."""
-        pruned = Attempt(argument.pruning.relaxation(), self.evidence, self.clock)
+    def after(self, argument: PruningArgument) -> Workspace:
+        """The same work on the rows that pruning leaves."""
+        pruned = Workspace(argument.pruning.relaxation(), self.ledger, self.budget)
         pruned.search, pruned.argument = self.search, argument
         return pruned
 
@@ -79,9 +79,9 @@ class Attempt:
         return NormalAffine(self.sdp) if is_chain else Affine(self.sdp)
 
     @cached_property
-    def search(self) -> Search:
+    def search(self) -> LocalSearch:
         system = self.relaxation.system
-        return Search(system.problem, system.ring, self.options.seed, system.cost)
+        return LocalSearch(system.problem, system.ring, self.options.seed, system.cost)
 
     @cached_property
     def is_low_rank(self) -> bool:
@@ -119,7 +119,7 @@ class Attempt:
     def start(self, sdp: SDP) -> Run:
         """The solver that suits this program, which is the relaxation's or one derived from it."""
         if not self.options.is_native:
-            return External(sdp, self.options.solver, self.clock.seconds_left)
+            return External(sdp, self.options.solver, self.budget.seconds_left)
         if sdp is self.sdp and self.is_low_rank:
             return LowRank(sdp)
         if self.is_for_interior_point:
@@ -152,7 +152,7 @@ class Attempt:
             if (least := self.least_eigenvalue(gram)) > 1e-3:
                 found = Direction(gram, multipliers, least)
                 best = found if best is None or found.price < best.price else best
-                if best.price <= 2 * trace or least > 0.6 or self.clock.expired:
+                if best.price <= 2 * trace or least > 0.6 or self.budget.expired:
                     break
             if (iterate := run.advance(0.3, lambda: True)) is None:
                 break
@@ -181,7 +181,7 @@ class Attempt:
             if direction is None or not (lifted := lift_gram(blocks, gram, multipliers, direction, deficit)):
                 return False
             gram, multipliers = lifted
-        accepted = self.evidence.offer(gram_certificate(self.relaxation, gram, multipliers, refute))
+        accepted = self.ledger.offer(gram_certificate(self.relaxation, gram, multipliers, refute))
         if accepted and not refute and is_tiny(self.relaxation):
             self.gram = gram
         return accepted
@@ -190,7 +190,7 @@ class Attempt:
         """Offer a pseudo-expectation of this relaxation, after extending it to any pruned rows."""
         if certificate and self.argument and isinstance(certificate.proof, Moments):
             certificate = self.argument.extend(certificate.proof)
-        return self.evidence.offer(certificate)
+        return self.ledger.offer(certificate)
 
     def pseudo_expectation(self, moments: np.ndarray) -> PseudoExpectation:
         relaxation = self.relaxation
@@ -204,23 +204,23 @@ class Attempt:
         )
 
     def explore(self, effort: float = 1) -> None:
-        self.search.explore(effort, self.clock.deadline)
-        self.evidence.offer_solution(self.search.best)
+        self.search.explore(effort, self.budget.deadline)
+        self.ledger.offer_solution(self.search.best)
 
     def round(self, moments: np.ndarray) -> None:
         """Search for solutions near these moments."""
-        relaxation, deadline = self.relaxation, self.clock.deadline
+        relaxation, deadline = self.relaxation, self.budget.deadline
         if relaxation.sparsity:
             starts = tree_samples(relaxation.ring, relaxation.tables.monomials, moments, self.options.seed)
             self.search.improve(starts, deadline)
         else:
             self.pseudo_expectation(moments).guide(self.search, deadline=deadline)
-        self.evidence.offer_solution(self.search.best)
+        self.ledger.offer_solution(self.search.best)
 
     def round_factor(self, factor: np.ndarray) -> None:
         """Hyperplane rounding, for a degree-2 moment matrix on signs that is factor @ factor.T."""
         normals = self.search.rng.standard_normal((factor.shape[1], _HYPERPLANES))
         signs = np.empty((self.relaxation.ring.count + 1, _HYPERPLANES))
         signs[self.relaxation.tables.rows[:, 0]] = np.sign(factor @ normals)
-        self.search.improve((signs[1:] * signs[0]).T, self.clock.deadline)
-        self.evidence.offer_solution(self.search.best)
+        self.search.improve((signs[1:] * signs[0]).T, self.budget.deadline)
+        self.ledger.offer_solution(self.search.best)

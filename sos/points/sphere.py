@@ -8,9 +8,9 @@ import numpy as np
 
 from sos.algebra import Problem
 from sos.algebra.numbers import to_float
+from sos.points.batch import PolynomialBatch
+from sos.points.problem import FloatProblem, Level
 from sos.relaxation.ring import Ring, degrees, widen
-from sos.rounding.stack import Stack
-from sos.rounding.system import Level, System
 
 _MAX_TABLE = 1 << 24
 _DENSE_TERMS = 1000
@@ -24,7 +24,9 @@ class Sphere:
     A ball is the shadow of a sphere with one more variable, which is not shown.
     """
 
-    def __init__(self, ring: Ring, shown: int, goal: Stack, radius: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, ring: Ring, shown: int, goal: PolynomialBatch, radius: float, rng: np.random.Generator
+    ) -> None:
         self.count, self.shown, self.radius, self.rng = ring.count, shown, radius, rng
         self.degree = d = max(2, goal.width)
         monomials = widen(goal.monomials, d)
@@ -45,7 +47,7 @@ class Sphere:
         self.rough = self.table.astype(np.float32)
 
     @staticmethod
-    def recognise(system: System, rng: np.random.Generator) -> "Sphere | None":
+    def recognise(system: FloatProblem, rng: np.random.Generator) -> "Sphere | None":
         goal, n, ring, general = system.goal, system.count, system.ring, system.general
         level = system.levels[0] if len(system.levels) == 1 else None
         if general.count == len(system.inequalities) == 1 and len(system.cost.owners) > _DENSE_TERMS:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from sos.algebra import to_fraction
 from sos.algebra.polynomial import shorten
-from sos.rounding.solution import Solution
+from sos.points.solution import Solution
 
 Status = Literal[
     "flat", "not_flat", "continuum", "infeasible_points", "not_attained", "not_optimal", "sparse"

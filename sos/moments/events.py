@@ -8,9 +8,9 @@ from typing import Any
 from sos.algebra import Constraint, Polynomial, Problem, Rational, to_constraint, to_polynomial, to_rational
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError, LimitError
+from sos.moments.given import require_declared
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring
-from sos.rounding.given import require_declared
 
 _VALUES = {Kind.SIGN: (-1, 1), Kind.BIT: (0, 1), Kind.TERNARY: (-1, 0, 1)}
 _MAX_ASSIGNMENTS = 256

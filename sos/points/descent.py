@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
+from sos.points.newton import Newton
+from sos.points.problem import DISTANCE, ROUNDOFF, FloatProblem
 from sos.relaxation.domain import Kind
-from sos.rounding.newton import Newton
-from sos.rounding.system import DISTANCE, ROUNDOFF, System
 
 _FAR = 1e9  # a walker this far out, relative to its start, is following an unbounded direction
 _WORK = 100_000  # numbers touched by one step of all walkers
@@ -17,7 +17,7 @@ _STEPS = 100
 class Descent:
     """Free variables descend while discrete ones stay; the best point's discrete ones then change singly."""
 
-    def __init__(self, system: System, rng: np.random.Generator) -> None:
+    def __init__(self, system: FloatProblem, rng: np.random.Generator) -> None:
         self.system, self.rng = system, rng
         self.newton = Newton(system)
         self.walkers = int(np.clip(_WORK // self.newton.work, 3, 32 if self.newton.is_dense else 3))

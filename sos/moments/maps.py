@@ -36,7 +36,7 @@ def limited_basis(ring: Ring, degree: int, limit: int, variables: Sequence[int] 
         ) from None
 
 
-class Functional(ABC):
+class MomentMap(ABC):
     """A value for each normal monomial of `ring`."""
 
     ring: Ring
@@ -78,7 +78,7 @@ class Functional(ABC):
         return total + ZERO if self.is_exact else float(total)
 
 
-class Listed(Functional):
+class Listed(MomentMap):
     """Moments from a list. The others are 0, or unknown if the list is not `complete`."""
 
     def __init__(self, ring: Ring, monomials: np.ndarray, values: np.ndarray, complete: bool = True) -> None:
@@ -116,7 +116,7 @@ class Listed(Functional):
         return self.monomials[kept], self.values[kept]
 
 
-class Atoms(Functional):
+class Atoms(MomentMap):
     """The moments of a distribution on a few points."""
 
     def __init__(self, ring: Ring, weights: np.ndarray, points: np.ndarray) -> None:
@@ -132,10 +132,10 @@ class Atoms(Functional):
         return values
 
 
-class Weighted(Functional):
+class Weighted(MomentMap):
     """The functional p -> E[weight * p]."""
 
-    def __init__(self, parent: Functional, weight: Terms) -> None:
+    def __init__(self, parent: MomentMap, weight: Terms) -> None:
         self.parent, self.weight = parent, weight
         self.ring, self.is_exact, self.complete = parent.ring, parent.is_exact, parent.complete
 
@@ -148,7 +148,7 @@ class Weighted(Functional):
         return values
 
 
-def rounded(functional: Functional) -> Functional:
+def rounded(functional: MomentMap) -> MomentMap:
     """The same functional in floating point."""
     if not functional.is_exact:
         return functional
@@ -160,7 +160,7 @@ def rounded(functional: Functional) -> Functional:
     return Weighted(rounded(functional.parent), functional.weight)
 
 
-def mean_and_second(functional: Functional, with_second: bool) -> tuple[np.ndarray, np.ndarray | None]:
+def mean_and_second(functional: MomentMap, with_second: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """E[x] and E[x x'] for rounding. Unknown means count as 0, and unknown pairs as uncorrelated."""
     letters = linear_monomials(functional.ring)
     mean = np.nan_to_num(functional.products(letters, strict=False))

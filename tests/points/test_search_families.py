@@ -9,14 +9,14 @@ import pytest
 import sos
 from sos import problems
 from sos.algebra import to_fraction
+from sos.points import LocalSearch
 from sos.relaxation.ring import Ring
-from sos.rounding import Search
 
 SEEDS = pytest.mark.parametrize("seed", range(3))
 
 
 def searched(problem, effort=1, seed=0):
-    search = Search(problem, Ring(problem), seed)
+    search = LocalSearch(problem, Ring(problem), seed)
     search.explore(effort)
     return search
 
@@ -185,7 +185,7 @@ def test_rounding_recovers_a_hidden_assignment_from_its_moments():
     rng = np.random.default_rng(0)
     scopes, hidden = triples(120, 700, rng), rng.choice(SIGNS, 120)
     problem = problems.max_xor(scopes, hidden[scopes].prod(axis=1), n=120)
-    search = Search(problem, Ring(problem))
+    search = LocalSearch(problem, Ring(problem))
     assert search.round(np.zeros(120), 0.7 * np.eye(120) + 0.3 * np.outer(hidden, hidden))
     assert search.best.cost == -700
     assert not search.improve(rng.standard_normal((2, 120)))
@@ -194,7 +194,7 @@ def test_rounding_recovers_a_hidden_assignment_from_its_moments():
 def test_a_seed_repeats_and_a_deadline_holds():
     problem = problems.maxcut(nx.gnp_random_graph(300, 0.05, seed=0))
     assert np.array_equal(searched(problem, seed=5).best.values, searched(problem, seed=5).best.values)
-    search, start = Search(problem, Ring(problem)), time.monotonic()
+    search, start = LocalSearch(problem, Ring(problem)), time.monotonic()
     assert search.explore(10**6, deadline=start + 0.05)
     assert time.monotonic() - start < 2
 

@@ -8,7 +8,7 @@ from flint import fmpq_mat
 
 from sos.algebra import Polynomial, Rational
 from sos.algebra.numbers import MAX_BITS, ZERO, to_float
-from sos.rounding.system import System
+from sos.points.problem import FloatProblem
 
 Named = dict[str, Rational]
 
@@ -16,7 +16,7 @@ _SLOPE_BITS = 48
 _MAX_LINEAR_CELLS = 200_000
 
 
-def satisfy_equalities(system: System, values: list[Rational]) -> tuple[Rational, ...] | None:
+def satisfy_equalities(system: FloatProblem, values: list[Rational]) -> tuple[Rational, ...] | None:
     """Solve what is linear in a variable of its own, linear systems and ellipsoids. The caller checks."""
     names = system.problem.variables
     point = dict(zip(names, values, strict=True))
