@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sos
 from sos.certificate import Certificate, Identity
+from sos.certificate.values import parse_json
 from sos.cli import UNKNOWN, WRONG
 from sos.cli.inputs import (
     add_expression_arguments,
@@ -14,12 +15,13 @@ from sos.cli.inputs import (
     note,
     refuse_options,
 )
-from sos.cli.outputs import check_outputs
+from sos.cli.outputs import guard_outputs
 from sos.cli.solving import add_solver_arguments, solve_instance
 from sos.errors import InputError
 from sos.export import to_coq, to_sdpa
 from sos.files import write_atomically
 from sos.formats.problem_files import is_certificate
+from sos.formats.source import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_outputs([arguments.output], [arguments.file, arguments.linear])
-    return _export_sdpa(arguments) if arguments.to == "sdpa" else _export_coq(arguments)
+    with guard_outputs([arguments.output], [arguments.file, arguments.linear]):
+        return _export_sdpa(arguments) if arguments.to == "sdpa" else _export_coq(arguments)
 
 
 def _export_sdpa(arguments: argparse.Namespace) -> int:
@@ -59,16 +61,17 @@ def _export_sdpa(arguments: argparse.Namespace) -> int:
 
 
 def _export_coq(arguments: argparse.Namespace) -> int:
-    if arguments.file is not None and is_certificate(arguments.file):
+    source = None if arguments.file is None else Source.read(arguments.file)
+    if source and is_certificate(source):
         refuse_options(arguments, "applies to a data file, not to a certificate. Leave it out.")
-        certificate = Certificate.load(arguments.file)
+        certificate = Certificate.from_dict(parse_json(source.data, source.path, "utf-8-sig"))
         if arguments.degree not in (None, certificate.degree):
             raise InputError(f"The certificate has degree {certificate.degree}. Leave out --degree.")
         if not (verdict := sos.verify(certificate)):
             print(verdict)
             return WRONG
     else:
-        result = solve_instance(load_problem(arguments), arguments)
+        result = solve_instance(load_problem(arguments, source), arguments)
         certificate = result.certificate
         if certificate is None or not isinstance(certificate.proof, Identity):
             print(result)

@@ -7,11 +7,12 @@ import warnings
 from sos.algebra import Problem, Rational, to_rational
 from sos.errors import InputError, SosError
 from sos.formats import FORMATS, KINDS, Instance, read_instance
+from sos.formats.source import Source
 from sos.text import printable
 
 _READING = (
     *("kind", "k", "samples", "standardize", "linear"),
-    *("format", "columns", "drop_columns", "header", "decimal", "item"),
+    *("format", "columns", "drop_columns", "weight", "header", "decimal", "item"),
 )
 
 
@@ -46,6 +47,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         help="the columns to use: names, numbers from 1 or ranges (1-4,7), or all",
     )
     add("--drop-columns", metavar="LIST", help="the columns to leave out")
+    add("--weight", metavar="NAME", help="the column or attribute that holds the edges' weights, or none")
     add("--header", action=either, help="whether the first row names the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--item", metavar="NAME", help="which graph (from 1) or array of a file that holds several")
@@ -70,23 +72,24 @@ def refuse_options(arguments: argparse.Namespace, reason: str, thresholds: bool 
             raise InputError(f"{option} {reason}")
 
 
-def load_file(path: str, arguments: argparse.Namespace) -> Instance:
+def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(message)
-        instance = read_instance(path, **{name: getattr(arguments, name) for name in _READING})
+        given = {name: value for name in _READING if (value := getattr(arguments, name)) is not None}
+        instance = read_instance(path, **given)
     if instance.kind == "sat" and (arguments.at_least, arguments.at_most) != (None, None):
         raise InputError("A threshold needs an objective. To count satisfied clauses, pass --as maxsat.")
     return Instance(_with_threshold(instance.problem, arguments), instance.kind)
 
 
-def load_problem(arguments: argparse.Namespace) -> Instance:
-    """The problem of FILE, or the one typed on the command line."""
+def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Instance:
+    """The problem of FILE, or the one typed on the command line. `content` is FILE, if it was read."""
     goals = [(sense, text) for sense in ("minimize", "maximize") for text in getattr(arguments, sense) or ()]
     if bool(goals or arguments.subject_to) == (arguments.file is not None):
         raise InputError("Give either a FILE, or a problem with --minimize, --maximize and --subject-to.")
     if arguments.file is not None:
-        return load_file(arguments.file, arguments)
+        return load_file(content or arguments.file, arguments)
     refuse_options(
         arguments, "applies to a data FILE, not to a typed problem. Leave it out.", thresholds=False
     )

@@ -13,10 +13,10 @@ from sos.algebra.arrays import exact_array, is_sparse
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError, SosError
 from sos.formats.edges import collect_numbered
-from sos.formats.grid import is_numeric
 from sos.formats.options import Options
-from sos.formats.source import Source, fail, require_bytes
-from sos.problems import Graph
+from sos.formats.source import Source, check_count, fail, integers, require_bytes
+
+_DAMAGED = (ValueError, OSError, EOFError, KeyError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
 def read_numpy(source: Source, options: Options) -> Any:
@@ -35,54 +35,43 @@ def read_numpy(source: Source, options: Options) -> Any:
             if hasattr(matrix, "check_format"):
                 matrix.check_format()
             return matrix
-        return loaded[loaded.files[options.choose(loaded.files, "arrays")]]
+        return loaded[options.choose(loaded.files, "arrays")]
     except SosError:
         raise
-    except (
-        ValueError,
-        OSError,
-        EOFError,
-        KeyError,
-        MemoryError,
-        TokenError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(
-            f"Cannot read the array ({error}). Save an array of numbers with numpy.save."
-        ) from error
+    except _DAMAGED as error:
+        raise InputError(f"Cannot read the array ({error}). Save numbers with numpy.save.") from error
 
 
-def read_matrix_market(source: Source, as_graph: bool) -> Any:
-    from scipy.io import mminfo, mmread
+def read_matrix_market(source: Source) -> Any:
+    """SciPy would fill in missing entries and read 1,5 as 1, so the text is checked first."""
+    from scipy.io import mmread
 
-    # SciPy stops at the first character that it does not expect, and would read 1,5 as 1.
-    whole = "integer" in source.text[:100].lower().partition("\n")[0]
-    lines = list(source.lines("%"))
-    for line, words in lines:
-        if not all(
-            is_numeric(word) and not re.search("[.,/eE]" if whole else "[,/]", word) for word in words
-        ):
-            kind = "whole numbers" if whole else "numbers like -1.5"
-            fail(line, f"expected {kind} but found {shorten(' '.join(words))!r}.")
-        if len(words) != len(lines[-1][1]) and line != lines[0][0]:
-            fail(line, f"this entry has {len(words)} numbers, but the last one has {len(lines[-1][1])}.")
-    data = (re.sub(r"\A\s*%+", "%%", source.text) + "\n").encode()
+    banner, lines = source.text.lstrip().partition("\n")[0].lower().split(), list(source.lines("%"))
+    if len(banner) != 5 or not lines or len(lines[0][1]) != 2 + (banner[2] == "coordinate"):
+        raise InputError("Expected '%%MatrixMarket matrix FORMAT FIELD SYMMETRY', then a line of sizes.")
+    height, width, *listed = integers(*lines[0])
+    if banner[4] != "general" and height != width:
+        fail(lines[0][0], f"a {banner[4]} matrix must be square.")
+    triangle = height * (height + (-1 if banner[4] == "skew-symmetric" else 1)) // 2
+    count = listed[0] if listed else height * width if banner[4] == "general" else triangle
+    require_bytes(8 * count)
+    value = {"pattern": "", "integer": r" [-+]?\d+"}.get(banner[3], r" [-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+    entry = re.compile(r"\d+ \d+" + value if listed else value[1:], re.ASCII)
+    texts = [" ".join(words) for _, words in lines]
+    for (line, _), text in zip(lines[1:], texts[1:], strict=True):
+        if not entry.fullmatch(text):
+            fail(line, f"{shorten(text)!r} is no entry of a real matrix of type '{' '.join(banner[2:4])}'.")
+    check_count(lines[0][0], "entries", count, len(lines) - 1)
+    text = "\n".join([" ".join(["%%MatrixMarket", *banner[1:]]), *texts, ""]).replace("+", "")
     try:
-        require_bytes(8 * mminfo(io.BytesIO(data))[2])
-        matrix = mmread(io.BytesIO(data))
-    except SosError:
-        raise
+        return mmread(io.BytesIO(text.encode()))
     except (ValueError, OverflowError) as error:
         raise InputError(f"The Matrix Market file is malformed: {error}") from error
-    return _graph(matrix) if as_graph and is_sparse(matrix) else matrix
 
 
-def _graph(matrix: Any) -> Graph:
+def listed_graph(matrix: Any) -> Any:
     """Entry by entry, since SciPy would add up an edge that is listed twice."""
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"An adjacency matrix is square, but this one has shape {matrix.shape}.")
+    if not is_sparse(matrix) or (n := matrix.shape[0]) != matrix.shape[1]:
+        return matrix
     entries = zip(matrix.row.tolist(), matrix.col.tolist(), exact_array(matrix.data), strict=True)
-    return collect_numbered(
-        matrix.shape[0], ((0, i + 1, j + 1, weight) for i, j, weight in entries if weight)
-    )
+    return collect_numbered(n, ((0, i + 1, j + 1, weight) for i, j, weight in entries if weight))

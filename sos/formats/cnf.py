@@ -58,9 +58,7 @@ def read_formula(source: Source, weighted: bool) -> Formula:
         if words != ["0"]:
             fail(line, "a clause follows the end mark '%'. Remove one of them.")
     if current is not None:
-        if header is None or len(clauses) + 1 != header.count:
-            fail(current.line, "the last clause does not end with 0. End every clause with 0.")
-        clauses.append(current)
+        fail(current.line, "the last clause does not end with 0. Get the complete file, or add the 0.")
     if header is None:
         if not clauses:
             raise InputError("The file holds no clauses.")

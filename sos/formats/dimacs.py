@@ -6,9 +6,9 @@ from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
 from sos.formats.edges import Edge, collect_numbered
-from sos.formats.source import Source, check_count, fail, integers, note, number
+from sos.formats.source import Source, check_count, fail, integers, number
 from sos.problems import Graph
-from sos.problems.parts import require_terms
+from sos.problems.parts import note, require_terms
 
 _COMMENT = ("c", "#", "%")
 
@@ -16,28 +16,31 @@ _COMMENT = ("c", "#", "%")
 def read_dimacs(source: Source) -> Graph:
     header, n, m, edges = _parse(source)
     graph = collect_numbered(n, edges)
-    if m not in (len(graph.weights), 2 * len(graph.weights)):  # headers differ on an edge's two directions
+    if m != len(graph.weights):  # an edge in both directions may be counted once or twice
         check_count(header, "edges", m, len(edges))
     return graph
 
 
 def _parse(source: Source) -> tuple[int, int, int, list[Edge]]:
     """The header's line, its two counts, and the edges."""
-    header = n = m = weighted = 0
+    header = n = m = weighted = bare = 0
     edges: list[Edge] = []
     for line, words in source.lines(_COMMENT):
         if words[0] in ("e", "a") and header and len(words) in (3, 4):
             i, j = integers(line, words[1:3])
             edges.append((line, i, j, number(line, words[3]) if len(words) == 4 else ONE))
+            bare += len(words) == 3
         elif words[0] == "p" and not header and len(words) == 4:
             header, (n, m) = line, integers(line, words[2:])
         elif words[0] == "n" and len(words) == 3:
-            weighted += 1
-        else:
+            weighted += words[2] not in ("s", "t")  # the source and sink of a flow
+        elif words[0] not in ("d", "v", "x"):  # the geometry and parameters that made the graph
             wanted = "an edge 'e u v' or 'e u v weight'" if header else "the header 'p edge VERTICES EDGES'"
             fail(line, f"expected {wanted} but found {shorten(' '.join(words))!r}. Comments start with 'c'.")
     if not header:
         raise InputError("The header 'p edge VERTICES EDGES' is missing.")
+    if bare == 1 < len(edges) and len(words) == 3 and words[0] in ("e", "a"):
+        fail(line, "only the last edge has no weight. Get the complete file, or add the weight.")
     if weighted:
         note(f"The {weighted} vertex weights ('n' lines) are not used: every vertex counts 1.")
     return header, n, m, edges
@@ -47,7 +50,7 @@ def read_dimacs_binary(source: Source) -> Graph:
     """A byte count, that much text with the header, then the lower triangle as rows of bits."""
     count, _, rest = source.data.partition(b"\n")
     (length,) = integers(1, [count.decode("latin-1")])
-    header, n, m, _ = _parse(Source(b"\n" + rest[:length], ""))
+    header, n, m, _ = _parse(Source(b"\n" + rest[:length]))
     bits = np.frombuffer(rest[length:], np.uint8)
     blocks, left = divmod(n, 8)
     if len(bits) != (expected := (blocks + 1) * (4 * blocks + left)):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sos import problems
 from sos.algebra import Problem
 from sos.formats.cnf import Formula
-from sos.formats.source import note
+from sos.problems.parts import note
 
 Family = Literal["graph", "formula", "array"]
 
@@ -17,6 +17,7 @@ class Kind:
     family: Family
     build: Callable[..., Problem]
     parameters: tuple[str, ...] = ()
+    weighted: bool = True  # whether the weights of edges can change the answer
 
 
 def _sat(formula: Formula) -> Problem:
@@ -40,8 +41,8 @@ def _xors(formula: Formula) -> list[list[int]]:
 
 
 KINDS = {
-    "clique": Kind("graph", problems.clique),
-    "stable-set": Kind("graph", problems.stable_set),
+    "clique": Kind("graph", problems.clique, weighted=False),
+    "stable-set": Kind("graph", problems.stable_set, weighted=False),
     "maxcut": Kind("graph", problems.maxcut),
     "bisection": Kind("graph", problems.bisection),
     "densest-subgraph": Kind("graph", problems.densest_subgraph, ("k",)),

@@ -1,102 +1,124 @@
-"""The graph formats that networkx reads: GML, GraphML, graph6 and sparse6."""
+"""Graphs whose vertices and edges carry attributes: GML, GraphML, GEXF and node-link JSON; also graph6."""
 
+import html
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
-import networkx as nx
-from networkx.readwrite.graph6 import data_to_n
-from networkx.readwrite.graphml import GraphMLReader
-
-from sos.algebra import to_rational
+from sos.algebra.numbers import ONE
+from sos.algebra.polynomial import shorten
 from sos.errors import InputError
-from sos.formats.edges import Edge, collect
+from sos.formats.edges import attribute_weights, collect
 from sos.formats.options import Options
-from sos.formats.source import Source, fail, note
+from sos.formats.source import Source, fail
 from sos.problems import Graph
-from sos.problems.parts import require_variables
+from sos.problems.parts import note, require_variables
 
-# On malformed input networkx raises whatever its parser runs into.
-_MALFORMED = (
-    nx.NetworkXError,
-    ParseError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    RecursionError,
-)
+Attributes = dict[str, Any]
+
+_PARTS = ("node", "edge")
+_GML = re.compile(r'#.*|(\])|([A-Za-z_]\w*+)\s*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\S+)')
 
 
-def read_gml(source: Source) -> Graph:
-    # Published files repeat edges, which networkx accepts only in a multigraph.
-    text = source.text
-    if not re.search(r"\smultigraph\s+1\s", text):
-        text = re.sub(r"(^|\s)graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+def read_gml(source: Source, options: Options) -> Graph:
+    """Nested lists of keys and values. A list's key collects all lists of that name."""
+    stack: list[tuple[Attributes, dict[str, list[Any]]]] = [({}, {})]
+    for match in _GML.finditer(source.text):
+        close, key, value, stray = match.groups()
+        if stray or (close and len(stack) == 1) or (len(stack) == 2 and key in _PARTS and value != "["):
+            line = source.text.count("\n", 0, match.start()) + 1
+            fail(line, f"expected a GML key and its value but found {shorten(match[0])!r}.")
+        if close:
+            stack.pop()
+        elif value == "[":
+            stack.append(({}, {}))
+            stack[-2][1].setdefault(key, []).append(stack[-1])
+        elif key:
+            plain = int(value) if value.isdecimal() and len(value) < 20 else html.unescape(value.strip('"'))
+            stack[-1][0][key] = f"{stack[-1][0][key]} {plain}" if key in stack[-1][0] else plain
+    if len(stack) > 1:
+        raise InputError("The GML ends before its last ']'. Get the complete file.")
+    _, lists = options.choose(stack[0][1].get("graph", []), "graphs")
+    nodes, edges = ([attributes for attributes, _ in lists.get(key, [])] for key in _PARTS)
+    return _graph(nodes, edges, options)
+
+
+def read_xml(source: Source, options: Options) -> Graph:
+    """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
     try:
-        return _convert(nx.parse_gml(text, label=None))
-    except InputError:
-        raise
-    except _MALFORMED as error:
-        cause = re.sub(r"at \((\d+), \d+\)", r"on line \1", str(error))
-        raise InputError(f"The GML is malformed: {cause}.") from error
+        root = ElementTree.fromstring(source.text.lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"The XML is malformed: {error}. Get the complete file.") from error
+    if not root.tag.endswith(("graphml", "gexf")) or root.find(".//{*}hyperedge") is not None:
+        raise InputError("Of XML, only GraphML and GEXF are read, and no hyperedges. Save the graph as one.")
+    graph = options.choose(root.findall("{*}graph"), "graphs")
+    if graph.find(".//{*}node//{*}node") is not None:
+        note("The nested graphs were read as one, and a node that holds a graph is a vertex too.")
+    found = []
+    for part in _PARTS:
+        keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (part, "all")]
+        keys += graph.findall(f"{{*}}attributes[@class='{part}']/*")
+        names = {key.get("id"): key.get("attr.name") or key.get("title") for key in keys}
+        names |= {key.get("id"): "label" for key in keys if key.get("yfiles.type") == "nodegraphics"}
+        defaults = [(key.get("id"), item) for key in keys for item in key.findall("{*}default")]
+        items = []
+        for element in graph.iterfind(f".//{{*}}{part}"):
+            given = [(item.get("key"), item) for item in element if item.tag.endswith("data")]
+            given += [(v.get("for"), v) for item in element if item.tag.endswith("attvalues") for v in item]
+            texts = {key: item.get("value") or "".join(item.itertext()) for key, item in defaults + given}
+            items.append(
+                {names.get(key) or key: text.strip() for key, text in texts.items()} | element.attrib
+            )
+        found.append(items)
+    return _graph(found[0], found[1], options)
 
 
-def read_graphml(source: Source, options: Options) -> Graph:
-    text = source.text.lstrip().replace("<graphml>", f'<graphml xmlns="{GraphMLReader.NS_GRAPHML}">')
-    try:
-        graphs = list(GraphMLReader()(string=text))
-    except _MALFORMED as error:
-        raise InputError(f"The GraphML is malformed: {error}.") from error
-    return _convert(graphs[options.choose(_ordinals(graphs), "graphs")])
+def read_node_link(data: dict[str, Any], options: Options) -> Graph:
+    parts = data.get("nodes"), data.get("edges", data.get("links"))
+    if not all(isinstance(part, list) and all(isinstance(item, dict) for item in part) for part in parts):
+        raise InputError("Of graphs in JSON, only node-link data is read: lists of 'nodes' and of 'edges'.")
+    nodes, edges = (
+        [{key: v if type(v) is int else str(v) for key, v in item.items()} for item in part or ()]
+        for part in parts
+    )
+    return _graph([{"id": i} | node for i, node in enumerate(nodes)], edges, options)
 
 
 def read_graph6(source: Source, options: Options) -> Graph:
-    lines = list(source.lines("#"))
-    line, words = lines[options.choose(_ordinals(lines), "graphs")]
+    from networkx import NetworkXError, from_graph6_bytes, from_sparse6_bytes  # slow to import
+    from networkx.readwrite.graph6 import data_to_n
+
+    line, words = options.choose(list(source.lines("#")), "graphs")
     code = " ".join(words).removeprefix(">>graph6<<").removeprefix(">>sparse6<<").encode()
     if not re.fullmatch(rb":?[?-~]+", code):
         fail(line, "this is not graph6 or sparse6, which use only the characters from ? to ~.")
     try:
         require_variables(data_to_n([byte - 63 for byte in code.lstrip(b":")[:8]])[0])
-        graph = nx.from_sparse6_bytes(code) if code.startswith(b":") else nx.from_graph6_bytes(code)
-    except (nx.NetworkXError, IndexError) as error:
+        graph = from_sparse6_bytes(code) if code.startswith(b":") else from_graph6_bytes(code)
+    except (NetworkXError, IndexError) as error:
         fail(line, f"the graph6 code is cut short or too long ({error}).")
-    return _convert(graph)
+    return collect(list(graph), ((0, u, v, ONE) for u, v in graph.edges()))
 
 
-def _ordinals(items: list[Any]) -> list[str]:
-    return [str(i) for i in range(1, len(items) + 1)]
+def _graph(nodes: list[Attributes], edges: list[Attributes], options: Options) -> Graph:
+    place = {node.get("id"): i for i, node in enumerate(nodes)}
+    if len(place) < len(nodes) or None in place:
+        raise InputError("Two nodes have the same id, or one has none. Give each its own.")
+    try:
+        ends = [(place[edge.pop("source", None)], place[edge.pop("target", None)]) for edge in edges]
+    except KeyError as error:
+        raise InputError(f"An edge ends at {error}, which is no node's id. Add that node.") from error
+    weighted = zip(ends, attribute_weights(edges, options.weight), strict=True)
+    return collect(_names(nodes), ((0, i, j, weight) for (i, j), weight in weighted))
 
 
-def _convert(graph: Any) -> Graph:
-    nodes = _names(graph)
-    return collect(nodes, _edges(graph, nodes))
-
-
-def _names(graph: Any) -> list[Hashable]:
+def _names(nodes: list[Attributes]) -> list[Hashable]:
     """The vertices' labels if each has its own, else their ids."""
     for key in ("label", "name"):
-        labels = [label for _, label in graph.nodes(data=key)]
-        if all(isinstance(label, str | int) for label in labels) and len(set(map(str, labels))) == len(
-            labels
-        ):
-            return labels
-        if any(labels):
+        labels = {str(node[key]): node[key] for node in nodes if node.get(key, "") != ""}
+        if len(labels) == len(nodes):
+            return list(labels.values())
+        if labels:
             note(f"Not every vertex has its own {key}, so vertices go by their ids.")
-    return list(graph)
-
-
-def _edges(graph: Any, nodes: list[Hashable]) -> Iterator[Edge]:
-    place = {node: i for i, node in enumerate(graph)}
-    defaults = graph.graph.get("edge_default", {})
-    keys = {key for _, _, attributes in graph.edges(data=True) for key in attributes} | set(defaults)
-    key = next((key for key in ("weight", "Weight", "value") if key in keys), None)
-    for u, v, attributes in graph.edges(data=True):
-        try:
-            yield 0, place[u], place[v], to_rational(attributes.get(key, defaults.get(key, 1)))
-        except InputError as error:
-            raise InputError(
-                f"The weight between {nodes[place[u]]} and {nodes[place[v]]}: {error}"
-            ) from error
+    return [node["id"] for node in nodes]

@@ -1,13 +1,17 @@
 """The choices that settle an ambiguous file. Each is also an option of the command line."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from sos.algebra.polynomial import shorten
 from sos.errors import InputError
+from sos.problems.columns import AUTO
 
 FORMATS = (
     *("json", "dimacs", "dimacs-binary", "rudy", "edges", "adjacency", "mtx", "gml", "graphml"),
-    *("metis", "graph6", "cnf", "wcnf", "table", "numpy"),
+    *("gexf", "metis", "graph6", "cnf", "wcnf", "opb", "table", "numpy"),
 )
 
 Columns = str | Sequence[str | int] | None
@@ -21,6 +25,7 @@ class Options:
         format: one of `FORMATS`; by default told from the content, then the suffix.
         columns: the columns to use, as names, numbers from 1, ranges such as "1-13", or "all".
         drop_columns: the columns to leave out.
+        weight: the column or attribute that holds the edges' weights, or "none" (also None).
         header: whether the first row holds the columns' names.
         decimal: the decimal mark, "." or ","; the other may then separate thousands.
         item: which graph (from 1) or array (by name) of a file that holds several.
@@ -29,23 +34,58 @@ class Options:
     format: str | None = None
     columns: Columns = None
     drop_columns: Columns = None
+    weight: str | int | None = AUTO
     header: bool | None = None
     decimal: str | None = None
     item: str | int | None = None
 
     def __post_init__(self) -> None:
+        if self.weight == "none":
+            object.__setattr__(self, "weight", None)
         if self.format not in (None, *FORMATS):
             raise InputError(f"Unknown format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
 
-    def choose(self, names: Sequence[str], what: str) -> int:
-        """The place of the chosen item among those of a file."""
+    def refuse(self, name: str, *unused: str) -> None:
+        """Stop at an option that this format has no use for. Any graph can do without its weights."""
+        for option in unused:
+            if getattr(self, option) not in (None, getattr(Options, option)):
+                flag = option.replace("_", "-")
+                raise InputError(f"--{flag} does not apply to a file in the format {name}. Leave it out.")
+
+    def choose(self, items: Sequence[Any], what: str) -> Any:
+        """The chosen item of a file: a name as it is, anything else by its number."""
+        names = [item if isinstance(item, str) else str(i) for i, item in enumerate(items, 1)]
         if not names:
             raise InputError(f"The file holds no {what}.")
         if self.item is None and len(names) == 1:
-            return 0
+            return items[0]
         if str(self.item) in names:
-            return names.index(str(self.item))
+            return items[names.index(str(self.item))]
         listed = ", ".join(names[:8]) + (f", ..., {names[-1]}" if len(names) > 8 else "")
         raise InputError(f"The file holds these {what}: {listed}. Choose one with --item.")
+
+    def places(self, names: Sequence[str] | None, width: int) -> list[int]:
+        """The columns to use."""
+        dropped = set(select(self.drop_columns, names, width))
+        return [i for i in select(self.columns or "all", names, width) if i not in dropped]
+
+
+def select(wanted: Columns, names: Sequence[str] | None, width: int) -> list[int]:
+    """The places of columns given by name, by number from 1, by range, or as "all"."""
+    whole = isinstance(wanted, str) and wanted in (names or ())
+    items = [wanted] if whole else wanted.split(",") if isinstance(wanted, str) else wanted or ()
+    places: list[int] = []
+    for text in (str(item).strip() for item in items):
+        span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", text)
+        if span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= width:
+            places += range(int(span[1]) - 1, int(span[2] or span[1]))
+        elif names and text in names:
+            places.append(names.index(text))
+        elif text == "all":
+            places += range(width)
+        else:
+            known = f", or a name: {shorten(', '.join(names), 200)}" if names else ""
+            raise InputError(f"There is no column {text!r}. Give a number from 1 to {width}{known}.")
+    return list(dict.fromkeys(places))

@@ -1,4 +1,4 @@
-"""JSON: problem files, the POEMA format, and arrays as nested lists."""
+"""JSON: problem files, the POEMA format, graphs, and arrays as nested lists."""
 
 import json
 import re
@@ -12,12 +12,14 @@ from sos.algebra.arrays import exact_array
 from sos.algebra.polynomial import MAX_DEGREE, shorten
 from sos.certificate.values import without_repeats
 from sos.errors import InputError, LimitError, SosError
-from sos.files import PathLike
-from sos.formats.source import Source, fail, note
-from sos.problems.parts import numbered
+from sos.formats.networks import read_node_link
+from sos.formats.options import Options
+from sos.formats.source import Source, fail
+from sos.problems import Graph
+from sos.problems.parts import note, numbered
 
 
-def read_json(source: Source) -> Problem | np.ndarray:
+def read_json(source: Source, options: Options) -> Problem | Graph | np.ndarray:
     try:
         data = json.loads(source.text, object_pairs_hook=without_repeats, parse_float=Decimal)
     except json.JSONDecodeError as error:
@@ -28,6 +30,8 @@ def read_json(source: Source) -> Problem | np.ndarray:
         raise LimitError("The JSON is nested too deeply, or holds a number that is too long.") from error
     if isinstance(data, list):
         return exact_array(data)
+    if isinstance(data, dict) and ("nodes" in data or "elements" in data):
+        return read_node_link(data, options)
     if isinstance(data, dict) and ("nvar" in data or data.get("type") in ("polynomial", "moment", "sdp")):
         return _read_poema(data)
     if isinstance(data, dict) and "problem" in data and "variables" not in data:
@@ -37,8 +41,8 @@ def read_json(source: Source) -> Problem | np.ndarray:
     return Problem.from_dict(data)
 
 
-def is_certificate(path: PathLike) -> bool:
-    return re.search(rb'"format"\s*:\s*"sos-certificate"', Source.read(path).data) is not None
+def is_certificate(source: Source) -> bool:
+    return re.search(rb'"format"\s*:\s*"sos-certificate"', source.data) is not None
 
 
 def _read_poema(data: dict[str, Any]) -> Problem:

@@ -1,10 +1,9 @@
 """The way from a path to a problem: tell the format, read the data, and build the KIND that is asked."""
 
 import gc
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,35 @@ from sos.algebra import Problem
 from sos.algebra.arrays import real_array
 from sos.errors import InputError, SosError
 from sos.files import PathLike
-from sos.formats import arrays, dimacs, edge_lists
+from sos.formats import arrays, dimacs, edge_lists, layouts, networks
 from sos.formats.cnf import Formula, read_formula
 from sos.formats.detect import detect
-from sos.formats.grid import chosen_columns, read_rows
+from sos.formats.grid import read_grid
 from sos.formats.kinds import KINDS, Kind
+from sos.formats.opb import read_opb
 from sos.formats.options import Options
 from sos.formats.problem_files import read_json
 from sos.formats.source import Source
 from sos.formats.tables import read_table
 from sos.problems import Graph, Table
+from sos.problems.columns import AUTO
 
 _NATURAL_KINDS = {"cnf": "sat", "wcnf": "maxsat", "rudy": "maxcut"}
-_DELIMITED = (None, "rudy", "edges", "adjacency", "table")
+_READERS: dict[str, tuple[Callable[..., Any], *tuple[str, ...]]] = {  # each with the options that it takes
+    "json": (read_json, "weight"),
+    "cnf": (lambda source: read_formula(source, weighted=False),),
+    "wcnf": (lambda source: read_formula(source, weighted=True),),
+    "opb": (read_opb,),
+    "dimacs": (dimacs.read_dimacs,),
+    "dimacs-binary": (dimacs.read_dimacs_binary,),
+    "metis": (dimacs.read_metis,),
+    "numpy": (arrays.read_numpy, "item"),
+    "mtx": (arrays.read_matrix_market,),
+    "graph6": (networks.read_graph6, "item"),
+    "gml": (networks.read_gml, "item", "weight"),
+    "graphml": (networks.read_xml, "item", "weight"),
+    "gexf": (networks.read_xml, "item", "weight"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,136 +64,93 @@ def read_problem(path: PathLike, kind: str | None = None, k: int | None = None, 
 
 
 def read_instance(
-    path: PathLike,
-    kind: str | None = None,
-    k: int | None = None,
-    *,
-    samples: bool | None = None,
-    standardize: bool | None = None,
-    linear: PathLike | None = None,
-    **options: Any,
+    path: PathLike | Source, kind: str | None = None, k: int | None = None, **given: Any
 ) -> Instance:
     """As `read_problem`, together with the KIND that was built."""
-    given = {"k": k, "samples": samples, "standardize": standardize or None, "linear": linear}
-    parameters = {name: value for name, value in given.items() if value is not None}
-    if linear is not None:
-        parameters["linear"] = read_data(linear, "binary-quadratic", decimal=options.get("decimal"))
-    with _naming(path), _collector_paused():
-        source, asked = Source.read(path), _kind(kind)
-        name, data = _read(source, asked, Options(**options))
+    parameters: dict[str, Any] = {"k": k, "standardize": given.pop("standardize", None) or None}
+    parameters |= {name: given.pop(name, None) for name in ("samples", "linear")}
+    parameters = {name: value for name, value in parameters.items() if value is not None}
+    if "linear" in parameters:
+        parameters["linear"] = read_data(
+            parameters["linear"], "binary-quadratic", decimal=given.get("decimal")
+        )
+    source, options = path if isinstance(path, Source) else Source.read(path), Options(**given)
+    with _reading(source):
+        name, data = _read(source, kind, options)
         if isinstance(data, Problem):
             if kind or parameters:
                 raise InputError("This file states its own problem. Leave out --as and its parameters.")
             return Instance(data, None)
         kind = kind or _natural_kind(name, source, data)
         _check_request(kind, data, parameters)
+        if options.weight is None and KINDS[kind].family == "graph" and KINDS[kind].weighted:
+            parameters["weight"] = None
         return Instance(KINDS[kind].build(data, **parameters), kind)
 
 
 def read_data(path: PathLike, kind: str | None = None, **options: Any) -> Any:
     """A file's content, before any encoding: a `Problem`, `Graph`, `Formula`, `Table` or array."""
-    with _naming(path), _collector_paused():
-        return _read(Source.read(path), _kind(kind), Options(**options))[1]
+    with _reading(source := Source.read(path)):
+        return _read(source, kind, Options(**options))[1]
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected a path, not {type(path).__name__}. For data in memory, see sos.problems.")
-    try:
-        yield
-    except SosError as error:
-        raise type(error)(f"{os.fspath(path)}: {error}") from error
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles; searching them for cycles would double its time."""
+def _reading(source: Source) -> Iterator[None]:
+    """Name the file in errors, and pause the collector: reading makes millions of objects and no cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
+    except SosError as error:
+        raise type(error)(f"{source.path}: {error}") from error
     finally:
         if was_enabled:
             gc.enable()
 
 
-def _kind(name: str | None) -> Kind | None:
-    if name is not None and name not in KINDS:
-        raise InputError(f"Unknown kind {name!r}. Choose from: {', '.join(KINDS)}.")
-    return KINDS[name] if name else None
-
-
-def _read(source: Source, kind: Kind | None, options: Options) -> tuple[str, Any]:
-    name, family = options.format or detect(source), kind.family if kind else None
-    if name is None and family == "formula":
-        raise InputError(
-            "No header such as 'p cnf 3 2' was found. Add it, or pass --format cnf or --format wcnf."
-        )
-    if name in _DELIMITED:
-        _refuse_unused(options, "delimited text", "item")
+def _read(source: Source, asked: str | None, options: Options) -> tuple[str, Any]:
+    if asked is not None and asked not in KINDS:
+        raise InputError(f"Unknown kind {asked!r}. Choose from: {', '.join(KINDS)}.")
+    name, kind = options.format or detect(source), KINDS[asked] if asked else None
+    if kind and kind.family != "graph" and options.weight != AUTO:
+        raise InputError(f"--weight does not apply to {asked}, only to graphs. Leave it out.")
+    if kind and not kind.weighted and options.weight == AUTO:
+        options = replace(options, weight=None)
+    if name not in _READERS:
         return _read_delimited(source, name, kind, options)
-    assert name is not None
-    _refuse_unused(
-        options, name, "header", "decimal", *(() if name in ("numpy", "graph6", "graphml") else ("item",))
+    read, *taken = _READERS[name]
+    options.refuse(
+        name, *(option for option in ("header", "decimal", "item", "weight") if option not in taken)
     )
-    data = _read_format(source, name, family == "graph", options)
+    data = read(source, options) if taken else read(source)
+    if name == "mtx" and kind and kind.family == "graph":
+        data = arrays.listed_graph(data)
     if options.columns is None and options.drop_columns is None:
         return name, data
     if len(getattr(data, "shape", ())) != 2:
-        _refuse_unused(options, name, "columns", "drop_columns")
-    columns = chosen_columns(options, None, data.shape[1])
+        options.refuse(name, "columns", "drop_columns")
+    columns = options.places(None, data.shape[1])
     return name, Table(real_array(data)[:, columns], [f"column {i + 1}" for i in columns])
 
 
-def _read_format(source: Source, name: str, as_graph: bool, options: Options) -> Any:
-    match name:
-        case "json":
-            return read_json(source)
-        case "cnf" | "wcnf":
-            return read_formula(source, weighted=name == "wcnf")
-        case "dimacs":
-            return dimacs.read_dimacs(source)
-        case "dimacs-binary":
-            return dimacs.read_dimacs_binary(source)
-        case "metis":
-            return dimacs.read_metis(source)
-        case "numpy":
-            return arrays.read_numpy(source, options)
-        case "mtx":
-            return arrays.read_matrix_market(source, as_graph)
-    from sos.formats import networks  # networkx is slow to import
-
-    if name == "gml":
-        return networks.read_gml(source)
-    return (networks.read_graphml if name == "graphml" else networks.read_graph6)(source, options)
-
-
 def _read_delimited(source: Source, name: str | None, kind: Kind | None, options: Options) -> tuple[str, Any]:
+    if name is None and kind and kind.family == "formula":
+        raise InputError("The header 'p cnf N M' is missing. Add it, or pass --format cnf or --format wcnf.")
+    options.refuse("delimited text", "item")
     if name == "table" or (name is None and kind and kind.family == "array"):
-        return "table", read_table(read_rows(source), options, bool(kind and "samples" in kind.parameters))
-    rows = edge_lists.read_graph_rows(source)
-    if name is None or (name == "edges" and not options.format and len(rows[0].cells) == 2):
-        found = edge_lists.layout(rows, options)
-        if name is None and kind is None and found != "rudy":
-            raise _which_kind("a table or a list of edges", "graph", "array")
-        name = found if name is None or found == "rudy" else name
-    readers = {
-        "rudy": edge_lists.read_rudy,
-        "edges": edge_lists.read_edge_list,
-        "adjacency": edge_lists.read_adjacency,
-    }
-    if name == "rudy":
-        _refuse_unused(options, name, "columns", "drop_columns", "header")
-    return name, readers[name](rows, options)
-
-
-def _refuse_unused(options: Options, name: str, *unused: str) -> None:
-    for option in unused:
-        if getattr(options, option) is not None:
-            raise InputError(
-                f"--{option.replace('_', '-')} does not apply to a file in the format {name}. Leave it out."
-            )
+        options.refuse("table", "weight")
+        samples = bool(kind and "samples" in kind.parameters)
+        return "table", read_table(read_grid(source.text), options, samples)
+    grid, attributes = edge_lists.read_graph_grid(source.text)
+    if name == "rudy" or (not options.format and not attributes and layouts.is_rudy(grid, options)):
+        options.refuse("rudy", "columns", "drop_columns", "header", "weight")
+        return "rudy", layouts.read_rudy(grid, options)
+    if name is None and kind is None:
+        raise _which_kind("a table or a list of edges", "graph", "array")
+    if name == "adjacency" or (name is None and not attributes and layouts.is_adjacency(grid, options)):
+        options.refuse("adjacency", "weight")
+        return "adjacency", layouts.read_adjacency(grid, options)
+    return "edges", edge_lists.read_edge_list(grid, attributes, options)
 
 
 def _content(data: Any) -> tuple[str, ...]:
@@ -194,6 +166,11 @@ def _which_kind(content: str, *families: str) -> InputError:
 
 
 def _natural_kind(name: str, source: Source, data: Any) -> str:
+    if name == "rudy" and (source.suffix == "sparse" or any(i == j for i, j in data.weights)):
+        raise InputError(
+            "This may be a graph, or a 0-1 quadratic program, whose diagonal no cut would count. For a "
+            "graph, pass --as maxcut. Write a program as OPB or as a problem file."
+        )
     if name in _NATURAL_KINDS:
         return "maxsat" if isinstance(data, Formula) and data.weighted else _NATURAL_KINDS[name]
     if name == "dimacs-binary" or (name == "dimacs" and source.suffix == ".clq"):

@@ -1,9 +1,8 @@
-"""A file's bytes and numbered lines, and the two ways in which a reader speaks about them."""
+"""A file's bytes and numbered lines, and the errors that name a line."""
 
 import gzip
-import io
 import json
-import warnings
+import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from sos.algebra.numbers import parse_number
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError, LimitError, SosError
 from sos.files import PathLike
+from sos.problems.parts import note
 
 MAX_BYTES = 1 << 29  # after decompression
 
@@ -23,31 +23,43 @@ MAX_BYTES = 1 << 29  # after decompression
 @dataclass(frozen=True)
 class Source:
     data: bytes
-    suffix: str  # in lower case, and without ".gz"
+    path: str = ""
 
     @staticmethod
     def read(path: PathLike) -> "Source":
+        """The whole content at once, since a pipe can be read only once."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f"Expected a path, not {type(path).__name__}. For data in memory, see sos.problems."
+            )
         try:
             with open(path, "rb") as file:
                 packed = file.peek(2).startswith(b"\x1f\x8b")
                 data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"The gzip file is damaged ({error}). Get a complete copy.") from error
+            raise InputError(f"{path}: The gzip file is damaged ({error}). Get a complete copy.") from error
         except OSError as error:
-            raise InputError(f"{error.strerror}. Check the path.") from error
+            raise InputError(f"{path}: {error.strerror}. Check the path.") from error
         require_bytes(len(data))
-        return Source(data, Path(Path(path).name.lower().removesuffix(".gz")).suffix)
+        if not data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"):
+            raise InputError(f"{path}: The file is empty.")
+        return Source(data, os.fspath(path))
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.lower().removesuffix(".gz")).suffix[1:]
 
     @cached_property
     def text(self) -> str:
         """The text, with every kind of line end as a newline."""
-        try:
-            text = io.TextIOWrapper(io.BytesIO(self.data), json.detect_encoding(self.data)).read()
-        except UnicodeError as error:
-            raise InputError("The file is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
-        if not text.strip():
-            raise InputError("The file is empty.")
-        return text
+        from bs4.dammit import UnicodeDammit  # slow to import
+
+        # The first encoding that fits is taken. Latin-1 always does, so nothing is left to statistics.
+        encodings = [json.detect_encoding(self.data), "windows-1252", "latin-1"]
+        text = UnicodeDammit(self.data, user_encodings=encodings).unicode_markup or ""
+        if "\0" in text.rstrip("\0"):
+            raise InputError("The file is not text, or is cut inside a character. Save it as UTF-8.")
+        return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
     def lines(self, comment: str | tuple[str, ...] = ()) -> Iterator[tuple[int, list[str]]]:
         """The number and the words of each line that is neither blank nor a comment."""
@@ -63,11 +75,6 @@ def require_bytes(count: int) -> None:
 
 def fail(line: int, cause: str) -> NoReturn:
     raise InputError(f"Line {line}: {cause}")
-
-
-def note(message: str) -> None:
-    """Say what was left out or assumed. The command line prints this on standard error."""
-    warnings.warn(message, stacklevel=2)
 
 
 def integers(line: int, words: list[str]) -> list[int]:

@@ -1,34 +1,25 @@
 """Matrices and tables of samples in delimited text, with or without names for rows and columns."""
 
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 
+from sos.algebra.numbers import to_floats
 from sos.errors import InputError
-from sos.formats.grid import (
-    Row,
-    chosen_columns,
-    is_numeric,
-    is_text,
-    read_numbers,
-    require_width,
-    usual_width,
-)
-from sos.formats.options import Options
-from sos.formats.source import fail, note
+from sos.formats.cells import is_numeric, is_text, is_whole, read_numbers
+from sos.formats.grid import HEADER_DOUBT, Grid, Row, are_row_numbers
+from sos.formats.options import Options, select
+from sos.formats.source import fail
 from sos.problems import Table
+from sos.problems.columns import is_quantity, label_columns
+from sos.problems.parts import note
 from sos.problems.table import is_symmetric
 
-_LABEL_NAMES = {"id", "index", "class", "label", "target", "group", "cluster", "category", "unnamed: 0"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-def read_table(rows: list[Row], options: Options, may_hold_samples: bool = False) -> Table:
-    """The numeric columns of a grid. Among samples, a column that may be a label stops the reading."""
-    width = max(usual_width(rows), len(rows[0].cells))
-    rows = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
-    require_width(rows, width, "Remove the extra cells, or quote those that hold the separator.")
+def read_table(grid: Grid, options: Options, may_hold_samples: bool = False) -> Table:
+    """The numeric columns of a grid. Among samples, a row or column that may be labels stops the reading."""
+    width = max(grid.width, len(grid.rows[0].cells))
+    rows = grid.require_width(width, "Quote the cells that hold the separator.", fill=True)
     has_header = _has_header(rows, may_hold_samples) if options.header is None else options.header
     names, body = (rows[0].cells, rows[1:]) if has_header else (None, rows)
     if not body:
@@ -36,44 +27,50 @@ def read_table(rows: list[Row], options: Options, may_hold_samples: bool = False
     if body[-1].cells[0].lower().rstrip(":") in _SUMMARIES:
         fail(body[-1].line, f"the row {body[-1].cells[0]!r} looks like a summary, not data. Remove it.")
 
-    columns = chosen_columns(options, names, width)
-    text = (
-        [] if options.columns not in (None, "all") else [i for i in columns if _holds_names(body, i, names)]
-    )
-    columns = [i for i in columns if i not in text]
-    if not columns:
-        raise InputError(
-            "The table has no column of numbers. For a list of edges, pass a graph KIND to --as."
-        )
-    labels = [names[i] or f"column {i + 1}" for i in columns] if names else None
-    if text[:1] == [0] and len(body) == len(columns):
-        body, labels = _match_rows(body, labels)
-        text = text[1:]
-    for i in text:
-        note(f"Column {_describe(i, names)} holds names, not measurements, and was left out.")
+    def describe(i: int) -> str:
+        return f"Column {i + 1} ({names[i]!r})" if names and names[i] else f"Column {i + 1}"
 
-    values = np.array(read_numbers(body, columns, options), object)
-    if may_hold_samples and options.columns is None and not is_symmetric(values):
-        _refuse_labels(values, columns, names)
+    columns = options.places(names, width)
+    text = [i for i in columns if options.columns in (None, "all") and _holds_names(body, i, names)]
+    spare = len(columns) - len(text) == len(body) + 1 > 2 and not may_hold_samples and not options.columns
+    if spare and columns[0] == 0 and _are_numbered([row.cells[0] for row in body]):
+        text.insert(0, 0)
+    if not (columns := [i for i in columns if i not in text]):
+        raise InputError("The table has no column of numbers. For a list of edges, give --as a graph KIND.")
+    labels = [names[i] or f"column {i + 1}" for i in columns] if names else None
+    if text[:1] == [0] and len(body) == len(columns):  # a matrix with named rows
+        by_name, text = {row.cells[0]: row for row in body}, text[1:]
+        labels = labels or (list(by_name) if len(by_name) == len(body) else None)
+        body = [by_name[label] for label in labels] if labels and sorted(by_name) == sorted(labels) else body
+    for i in text:
+        note(f"{describe(i)} holds names, not measurements, and was left out.")
+
+    values = np.array(read_numbers(body, columns, options.decimal, grid.separator), object)
+    if may_hold_samples and not is_symmetric(values):
+        if options.header is None and not has_header and _first_stands_apart(body, columns, values):
+            if body[0].cells[-1] != str(len(columns) - 1) or not is_symmetric(values[1:]):
+                fail(body[0].line, HEADER_DOUBT)
+            return Table(values[1:], [body[0].cells[i] for i in columns])  # a matrix from pandas
+        if not options.columns and (doubtful := label_columns(values, labels)):
+            dropped = select(options.drop_columns, names, width) + [columns[place] for place in doubtful]
+            listed = ",".join(str(i + 1) for i in sorted(dropped))
+            raise InputError(
+                f"{describe(columns[doubtful[0]])} may be a label, time or row number, not a measurement. "
+                f"Leave it out with --drop-columns {listed}, or keep it with --columns all."
+            )
     if labels is None and columns != list(range(len(columns))):
         labels = [f"column {i + 1}" for i in columns]
     return Table(values, labels)
 
 
-def _describe(column: int, names: Sequence[str] | None) -> str:
-    return f"{column + 1} ({names[column]!r})" if names and names[column] else str(column + 1)
-
-
-def _holds_names(body: list[Row], column: int, names: Sequence[str] | None) -> bool:
+def _holds_names(body: list[Row], column: int, names: list[str] | None) -> bool:
     """Text without any number, or the row index that pandas and R write under an empty name."""
-    cells = [row.cells[column] for row in body]
     if column == 0 and names and not names[0]:
         return True
-    words = [cell for cell in cells if not is_numeric(cell)]
-    spelled_numbers = 2 * sum(
-        is_numeric(cell.strip("$\u20ac\u00a3%()' ").replace(" ", "")) for cell in words
-    ) > len(cells)
-    return len(words) == len(cells) and any(map(is_text, words)) and not spelled_numbers
+    if any(is_numeric(row.cells[column]) for row in body):
+        return False
+    cells = [row.cells[column] for row in body]
+    return any(map(is_text, cells)) and 2 * sum(map(is_quantity, cells)) <= len(cells)
 
 
 def _has_header(rows: list[Row], may_hold_samples: bool) -> bool:
@@ -81,52 +78,33 @@ def _has_header(rows: list[Row], may_hold_samples: bool) -> bool:
     if not body:
         return all(map(is_text, first))
     numeric = [i for i in range(len(first)) if any(is_numeric(row.cells[i]) for row in body)]
-    above = [first[i] for i in numeric]
-    if not first[0] and len(set(first)) == len(first) and all(row.cells[0] for row in body):
-        corner = len(body) == len(first) - 1 or 0 not in numeric or _counts([row.cells[0] for row in body])
-        if corner:
-            return True
+    above, index = [first[i] for i in numeric], [row.cells[0] for row in body]
+    corner = not first[0] and len(set(first)) == len(first) and all(index)
+    if corner and (len(body) == len(first) - 1 or 0 not in numeric or are_row_numbers(index)):
+        return True
     if any(map(is_text, above)) and not any(map(is_numeric, above)):
         return True
-    # Numbers can be names too: pandas writes 0, 1, 2, ... above a frame without names.
-    named = [cell for cell in above if is_numeric(cell)]
-    if _counts(named) and len(body) == len(named):
-        return True
-    fractional = any(not row.cells[i].lstrip("-").isdigit() for row in body for i in numeric)
-    if any(map(is_text, above)) or (may_hold_samples and _counts(named) and fractional):
-        fail(rows[0].line, "this row may hold the columns' names or data. Pass --header or --no-header.")
-    return False
+    if any(map(is_text, above)) or (corner and _are_numbered(first[1:])):
+        fail(rows[0].line, HEADER_DOUBT)
+    return not may_hold_samples and len(body) == len(above) > 1 and _are_numbered(above)
 
 
-def _counts(cells: Sequence[str]) -> bool:
-    """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
-    return len(cells) > 1 and any(
-        list(cells) == [str(i + start) for i in range(len(cells))] for start in (0, 1)
-    )
+def _are_numbered(cells: list[str]) -> bool:
+    """Whether these are the numbers from 0 or from 1, in any order."""
+    return are_row_numbers(sorted(cells, key=lambda cell: (len(cell), cell)))
 
 
-def _match_rows(body: list[Row], labels: list[str] | None) -> tuple[list[Row], list[str] | None]:
-    """Put a square table's named rows in the order of its columns, or lend the columns their names."""
-    by_name = {row.cells[0]: row for row in body}
-    if labels is None:
-        return body, list(by_name) if len(by_name) == len(body) else None
-    return [by_name[label] for label in labels] if sorted(by_name) == sorted(labels) else body, labels
-
-
-def _refuse_labels(values: np.ndarray, columns: list[int], names: Sequence[str] | None) -> None:
-    """A row number or class code among measurements would silently take over the covariance."""
-    whole = [all(value.q == 1 for value in column) for column in values.T]
-    for place, column in enumerate(columns):
-        if not whole[place]:
-            continue
-        cells = [str(value) for value in values[:, place]]
-        classes = Counter(cells)
-        coded = not all(whole) and 1 < len(classes) <= 10 and len(cells) >= 3 * len(classes)
-        at_edge = place in (0, len(columns) - 1)
-        if (names and names[column].lower() in _LABEL_NAMES) or (
-            at_edge and (coded or (len(cells) > 2 and _counts(cells)))
-        ):
-            raise InputError(
-                f"Column {_describe(column, names)} may be a label or a row number, not a measurement. Leave "
-                f"it out with --drop-columns {column + 1}, or keep it with --columns all."
-            )
+def _first_stands_apart(rows: list[Row], columns: list[int], values: np.ndarray) -> bool:
+    """Whether the first row's numbers may be names: 0, 1, 2 from pandas, years, or unlike those below."""
+    first = [rows[0].cells[i] for i in columns]
+    if len(rows) < 3 or len(columns) < 2 or len(set(first)) < len(first):
+        return False
+    if all(map(is_whole, first)):
+        whole_below = sum(is_whole(row.cells[i]) for row in rows[1:100] for i in columns)
+        years = all(1900 <= value <= 2100 for value in values[0])
+        if years or are_row_numbers(first, [0]) or 2 * whole_below < len(rows[1:100]) * len(columns):
+            return True
+    floats = np.clip(to_floats(values.ravel()), -1e300, 1e300).reshape(values.shape)
+    low, high = floats[1:].min(axis=0), floats[1:].max(axis=0)
+    far = np.maximum(floats[0] - high, low - floats[0]) > 2 * (high - low)
+    return len(rows) > 3 and 2 * int(far.sum()) > len(columns)

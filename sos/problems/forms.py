@@ -9,7 +9,7 @@ from sos.algebra import Polynomial, Problem
 from sos.algebra.arrays import exact_sums, is_sparse, nonzero_entries, real_array
 from sos.errors import InputError
 from sos.problems.parts import numbered, on_bits, on_signs, pair, power_sum, require_size, require_terms, same
-from sos.problems.table import column_names, second_moments
+from sos.problems.table import aligned, column_names, second_moments
 
 
 def tensor_pca(array: Any) -> Problem:
@@ -45,8 +45,11 @@ def ternary_pca(array: Any, k: int, samples: bool | None = None, standardize: bo
 
 def binary_quadratic(Q: Any, linear: Any = None) -> Problem:
     """x^2 = 1; minimise x' Q x + linear' x."""
-    x, objective = _form(Q, order=2)
+    x, objective = _form(aligned(Q), order=2)
     if linear is not None:
+        names = column_names(Q)
+        if names and hasattr(linear, "loc") and set(linear.index) == set(names):
+            linear = linear.loc[names]
         vector = real_array(linear)
         if vector.size != len(x) or max(vector.shape, default=1) != len(x):
             raise InputError(

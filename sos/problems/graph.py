@@ -1,13 +1,17 @@
 """An undirected graph with exact weights, from a file, a networkx graph or an adjacency matrix."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sos.algebra import Rational, to_rational
-from sos.algebra.arrays import exact_array, nonzero_entries
+from sos.algebra.arrays import exact_array, is_sparse, nonzero_entries
+from sos.algebra.numbers import ONE
 from sos.errors import InputError
-from sos.problems.table import column_names
+from sos.problems.columns import AUTO, choose_weight
+from sos.problems.parts import note
+from sos.problems.table import aligned, column_names
 
 
 @dataclass(eq=False)
@@ -28,36 +32,56 @@ class Graph:
             )
 
 
-def to_graph(data: Any) -> Graph:
-    if isinstance(data, Graph):
-        return data
-    return _from_networkx(data) if hasattr(data, "is_multigraph") else _from_adjacency(data)
+def to_graph(data: Any, weight: Hashable = AUTO) -> Graph:
+    if hasattr(data, "is_multigraph"):
+        return _from_networkx(data, weight)
+    if weight not in (AUTO, None, "none"):
+        raise InputError(f"Only a networkx graph has edge attributes such as {weight!r}. Leave out weight.")
+    if not isinstance(data, Graph):
+        return _from_adjacency(data, weighted=weight == AUTO)
+    return data if weight == AUTO else replace(data, weights=dict.fromkeys(data.weights, ONE))
 
 
-def _from_networkx(source: Any) -> Graph:
+def by_attribute(edges: Iterable[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """The values of each attribute that any edge has."""
+    columns = defaultdict(list)
+    for attributes in edges:
+        for name, value in attributes.items():
+            columns[name].append(value)
+    return dict(columns)
+
+
+def _from_networkx(source: Any, weight: Hashable) -> Graph:
     """Parallel edges of a multigraph add up."""
     graph = Graph(list(source))
     place = {node: i for i, node in enumerate(graph.nodes)}
     parallel = source.is_multigraph()
+    columns = by_attribute(attributes for _, _, attributes in source.edges(data=True))
+    name = choose_weight(columns, weight, in_python=True) if columns or source.size() else None
     for node, neighbours in source.adjacency():
         for other, attributes in neighbours.items():
             edges = attributes.values() if parallel else (attributes,)
             try:
-                weight = sum(to_rational(edge.get("weight", 1)) for edge in edges)
+                total = sum(to_rational(edge.get(name, 1)) for edge in edges)
             except InputError as error:
                 raise InputError(f"The weight of the edge between {node} and {other}: {error}") from error
-            graph.add(place[node], place[other], weight)
+            graph.add(place[node], place[other], total)
     return graph
 
 
-def _from_adjacency(matrix: Any) -> Graph:
+def _from_adjacency(matrix: Any, weighted: bool) -> Graph:
     names = column_names(matrix)
-    if names and hasattr(matrix, "loc") and set(matrix.index) == set(names):
-        matrix = matrix.loc[names]  # a frame's rows may come in another order than its columns
-    shape, indices, values = nonzero_entries(matrix)
+    if hasattr(matrix, "loc") and {"source", "target"} <= set(names or ()) - set(matrix.index):
+        raise InputError("This frame lists edges. Make a graph of it with networkx.from_pandas_edgelist.")
+    shape, indices, values = nonzero_entries(aligned(matrix))
+    advice = "From a list of edges, make a networkx graph first."
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise InputError(f"Expected a networkx graph or a square adjacency matrix, not shape {shape}.")
+        raise InputError(
+            f"Expected a networkx graph or a square adjacency matrix, not shape {shape}. {advice}"
+        )
+    if shape[0] in (2, 3) and not is_sparse(matrix) and not names and (indices[0] == indices[1]).any():
+        note(f"The {shape[0]} rows were read as an adjacency matrix with loops. {advice}")
     graph = Graph(names or range(1, shape[0] + 1), named=bool(names))
     for i, j, weight in zip(*indices.tolist(), exact_array(values), strict=True):
-        graph.add(i, j, weight)
+        graph.add(i, j, weight if weighted else ONE)
     return graph

@@ -1,15 +1,22 @@
-"""The names, domain constraints and limits that the encodings share."""
+"""The names, domain constraints, limits and notes that the encodings share."""
 
 import numbers
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sos.algebra import Constraint, Monomial, Polynomial, Rational
 from sos.algebra.numbers import ONE
 from sos.errors import InputError, LimitError
+from sos.text import printable
 
 MAX_VARIABLES = 1_000_000
 MAX_TERMS = 5_000_000  # of one problem; about 2 GB as Python objects
+
+
+def note(message: str) -> None:
+    """Say what was left out or assumed. The command line prints this on standard error."""
+    warnings.warn(printable(message), stacklevel=3)
 
 
 def require_variables(count: int) -> None:

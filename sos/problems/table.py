@@ -1,7 +1,6 @@
 """Tables with named columns, and the covariance or correlation matrix that they stand for."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from sos.algebra import to_rational
 from sos.algebra.arrays import exact_array
 from sos.algebra.numbers import to_float
 from sos.errors import InputError
-from sos.problems.parts import require_terms
+from sos.problems.columns import label_columns
+from sos.problems.parts import note, require_terms
 
 _ROUNDING = 1e-9  # a computed correlation matrix is often symmetric only up to this share of its size
 
@@ -39,6 +39,12 @@ def column_names(data: Any) -> list[Hashable] | None:
     return list(columns)
 
 
+def aligned(data: Any) -> Any:
+    """A square frame with its rows in the order of its columns, if both have the same names."""
+    names = column_names(data) if hasattr(data, "loc") else None
+    return data.loc[names] if names and len(data) == len(names) and set(data.index) == set(names) else data
+
+
 def is_symmetric(matrix: np.ndarray) -> bool:
     """Whether an exact array is a symmetric matrix, up to floating-point rounding."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -50,17 +56,20 @@ def is_symmetric(matrix: np.ndarray) -> bool:
 
 def second_moments(data: Any, samples: bool | None, standardize: bool) -> np.ndarray:
     """The matrix S of a table: itself if it is square and symmetric, else the covariance of its rows."""
-    table = _exact_table(data)
+    table = _exact_table(aligned(data))
     square = table.shape[0] == table.shape[1]
     if samples is None:
         samples = not is_symmetric(table)
         if samples and square:
-            warnings.warn(
-                "The table is square but not symmetric, so its rows are read as samples.", stacklevel=3
-            )
+            note("The table is square but not symmetric, so its rows are read as samples.")
     if not samples and not square:
         raise InputError(f"A table of shape {table.shape} is not a square matrix. Read it as samples.")
     matrix = _covariance(table) if samples else table
+    if samples and hasattr(data, "loc") and (labels := label_columns(table, list(data.columns))):
+        note(
+            f"The column {data.columns[labels[0]]!r} was read as a measurement. If it is a label, a time or "
+            "a row number, leave it out, as with frame.drop(columns=...)."
+        )
     return _correlation(matrix, column_names(data) or range(1, len(matrix) + 1)) if standardize else matrix
 
 

@@ -13,7 +13,7 @@ CLAUSES = [[1, -2], [2, 3], [-1]]
         "c p = 160\nc{\np  cnf  3   3 \n  1\t-2 0\nc between\n2 3 0\n-1 0\nc after",
         "p cnf 3 3\n1 -2 0\n2 3 0\n-1 0\n%\n0\n\n",
         "p cnf 3 3\n1 -2 0\n2 3 0\n-1 0\n0\n",
-        "p cnf 3 3\n1 -2 0 2\n3 0 -1",
+        "p cnf 3 3\n1 -2 0 2\n3 0 -1 0",
         "\ufeffp cnf 3 3\r\n1 -2 0\r\n\r\n2 3 0\r\n-1 0",
         "1 -2 0\n2 3 0\n-1 0\n",
     ],

@@ -83,7 +83,7 @@ def test_a_numeric_column_that_may_be_a_label(last, write):
     with pytest.raises(sos.InputError, match="--drop-columns 4, or keep it with --columns all"):
         load(path)
     assert load(path, drop_columns="4") == load(path, columns="1-2,3") == problems.sparse_pca(FRAME, 2)
-    assert load(path, columns="all") == problems.sparse_pca(FRAME.assign(last=last), 2)
+    assert load(path, columns="all") == problems.sparse_pca(FRAME.assign(last=last).to_numpy(), 2)
 
 
 def test_columns_by_name(write):
