@@ -104,7 +104,7 @@ def test_ctrl_c_in_scs_gives_a_bound_and_prints_nothing(ctrl_c_in_scs, capfd, nt
 
 @posix_only
 def test_ctrl_c_in_scs_leaves_json_readable(ctrl_c_in_scs, capfd, tmp_path):
-    nx.write_edgelist(nx.petersen_graph(), tmp_path / "g.txt", data=False)
+    nx.write_edgelist(nx.petersen_graph(), tmp_path / "g.txt")
     ctrl_c_in_scs(1)
     main(["solve", str(tmp_path / "g.txt"), "--as", "maxcut", "--degree", "4", "--solver", "scs", "--json"])
     shown = json.loads(capfd.readouterr().out)
