@@ -115,3 +115,8 @@ def rounded_text(value: Any, upward: bool, digits: int = 10) -> str:
 def quotient_text(value: Any) -> str:
     exact = to_rational(value)
     return f"{exact.p}/{exact.q}"
+
+
+def with_nulls(data: dict[str, Any]) -> dict[str, Any]:
+    """An object for JSON, which has no infinity."""
+    return {key: None if isinstance(x, float) and not math.isfinite(x) else x for key, x in data.items()}

@@ -67,6 +67,7 @@ def verify(certificate: Certificate | PathLike | dict[str, Any], problem: Proble
 def with_optimum(bound: Verdict, optimum: Optimum) -> Verdict:
     """The verdict on a certificate with this optimum, from the verdict on it without one."""
     require_optimum(optimum, bound.problem)
+    bound = replace(bound, claimed_optimum=to_fraction(optimum.value))
 
     def check() -> Verdict:
         check_optimum(bound.problem, bound.claim, optimum)
@@ -76,7 +77,7 @@ def with_optimum(bound: Verdict, optimum: Optimum) -> Verdict:
                 f"The objective's values differ by multiples of {number_text(optimum.spacing)}, and the "
                 "listed solution is closer than that to the bound."
             )
-        return replace(bound, reason=f"{bound.reason} {meaning}", optimum=to_fraction(optimum.value))
+        return replace(bound, reason=f"{bound.reason} {meaning}")
 
     return _judged(bound, check) if bound.valid else bound
 
@@ -85,7 +86,7 @@ def _judged(about: Verdict, check: Callable[[], Verdict]) -> Verdict:
     try:
         return check()
     except Rejected as failure:
-        return replace(about, valid=False, reason=str(failure), failed_check=failure.check, optimum=None)
+        return replace(about, valid=False, reason=str(failure), failed_check=failure.check)
     except MemoryError:
         raise LimitError("There is not enough memory to check this certificate. Free some.") from None
 

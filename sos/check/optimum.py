@@ -9,7 +9,7 @@ import numpy as np
 from sos.algebra import Problem, Rational, to_rational
 from sos.algebra.numbers import ZERO
 from sos.certificate import Claim, Optimum
-from sos.certificate.limits import MAX_SPACING_TERMS, clear_denominators, require_numbers, require_within
+from sos.certificate.limits import MAX_SPACING_WORK, clear_denominators, require_numbers, require_within
 from sos.check.identity import collect
 from sos.check.monomials import classes, keys, sort_factors
 from sos.check.points import values_at_solutions
@@ -49,9 +49,11 @@ def _check_spacing(problem: Problem, spacing: Rational) -> None:
     numerators, modulus = clear_denominators(list(terms.values / spacing))
     monomials, values = terms.monomials, np.array(numerators, object) % modulus
     is_sign = np.array([False, *(rules.powers.get(name) == SIGN for name in rules.names)])
-    for place in range(len(monomials)):
+    for place in np.flatnonzero(is_sign[monomials].any(axis=1)):
         monomials, values = monomials[:, values != 0], values[values != 0]
-        require_within(len(values), MAX_SPACING_TERMS, "terms in the check of a spacing")
+        require_within(
+            len(values) * max(len(monomials), 4) ** 2, MAX_SPACING_WORK, "steps to check a spacing"
+        )
         require_numbers(2 * len(values), modulus.bit_length())
         signs = is_sign[monomials[place]]
         without = monomials[:, signs]

@@ -18,6 +18,7 @@ from itertools import chain
 import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
+from sos.algebra.names import shown
 from sos.algebra.polynomial import monomial_text, shorten
 from sos.check.monomials import joined, keys, require_room, sort_factors
 from sos.errors import InputError
@@ -125,7 +126,7 @@ class Rules:
         )
 
     def text(self, monomial: np.ndarray) -> str:
-        return shorten(monomial_text(tuple(self.names[number - 1] for number in monomial if number)))
+        return shorten(shown(monomial_text(tuple(self.names[k - 1] for k in monomial if k))))
 
     def product(self, *factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The normal forms of the column-by-column products, and a mask of those that are not 0."""

@@ -54,10 +54,7 @@ def _listed(items: Sequence[Constraint], most: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """Whether a certificate proves `claim` about `problem` at `degree`. It is true only when valid.
-
-    `optimum` is the objective's best value over all solutions, if the certificate proves that too.
-    """
+    """Whether a certificate proves `claim` about `problem` at `degree`. It is true only when valid."""
 
     valid: bool
     claim: Claim
@@ -66,10 +63,15 @@ class Verdict:
     degree: int
     proof_type: type
     failed_check: str | None = None
-    optimum: Fraction | None = None
+    claimed_optimum: Fraction | None = None
 
     def __bool__(self) -> bool:
         return self.valid
+
+    @property
+    def optimum(self) -> Fraction | None:
+        """The objective's best value over all solutions, if the certificate proves that too."""
+        return self.claimed_optimum if self.valid else None
 
     @property
     def statement(self) -> str:
@@ -103,8 +105,10 @@ class Verdict:
         if kind in ("upper_bound", "lower_bound"):
             side = "most" if kind == "upper_bound" else "least"
             text = f"the objective is at {side} {_bound_text(value, kind == 'upper_bound')} at every solution"
-            if self.optimum is not None:
-                text += f", and its {'maximum' if upward else 'minimum'} is {number_text(self.optimum)}"
+            if self.claimed_optimum is not None:
+                text += (
+                    f", and its {'maximum' if upward else 'minimum'} is {number_text(self.claimed_optimum)}"
+                )
             return text + self.assumption
         if self.proof_type is Points:
             reach = "" if value is None else f" of value {_bound_text(value, not upward)} or better"

@@ -6,9 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 import sos
 from sos.errors import SosError
+from sos.text import printable
 
 COMMANDS = {
     "solve": "bound or refute a problem, with an exactly checked certificate",
@@ -21,6 +23,11 @@ COMMANDS = {
 }
 WRONG, REFUSED, UNKNOWN, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 70, 130, 141
 _TAKE_EXPRESSIONS = ("--minimize", "--maximize", "--subject-to", "--at-least", "--at-most")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it quotes the arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,12 +56,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _stop(message: str, status: int) -> int:
-    print(f"sos: error: {message}", file=sys.stderr)
+    print(f"sos: error: {printable(message)}", file=sys.stderr)
     return status
 
 
 def _run(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="sos", description=sos.__doc__)
+    parser = _Parser(prog="sos", description=sos.__doc__)
     parser.add_argument("--version", action="version", version=f"sos {sos.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

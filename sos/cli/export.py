@@ -22,6 +22,7 @@ from sos.export import to_coq, to_sdpa
 from sos.files import write_atomically
 from sos.formats.problem_files import is_certificate
 from sos.formats.source import Source
+from sos.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +55,7 @@ def _export_sdpa(arguments: argparse.Namespace) -> int:
     relaxation = sos.relax(problem, arguments.degree, sparsity=arguments.sparsity or "auto")
     file = to_sdpa(relaxation)
     file.save(arguments.output)
-    print(f"Wrote the degree-{relaxation.degree} relaxation to {arguments.output}.")
+    print(f"Wrote the degree-{relaxation.degree} relaxation to {printable(arguments.output)}.")
     if problem.sense:
         print(f"Its value is {'minus ' if file.sign < 0 else ''}the optimal value of that file.")
     return 0
@@ -78,7 +79,8 @@ def _export_coq(arguments: argparse.Namespace) -> int:
             note(f"No bound or refutation was proved, so {arguments.output} was not written.")
             return UNKNOWN
     write_atomically(arguments.output, to_coq(certificate))
-    print(f"Wrote the theorem sos_{certificate.claim.kind} to {arguments.output}. Check it with coqc.")
+    theorem = f"sos_{certificate.claim.kind}"
+    print(f"Wrote the theorem {theorem} to {printable(arguments.output)}. Check it with coqc.")
     if not re.fullmatch(r"[^\W\d][\w']*\.v", Path(arguments.output).name):
         note("coqc takes only file names like my_proof.v: letters, digits and _, then .v.")
     return 0

@@ -6,7 +6,8 @@ from sos.algebra import Polynomial, Rational, to_fraction
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate, Identity, Moments, Points, Square
 from sos.certificate.limits import height, require_numbers, require_within
-from sos.check.identity import has_monomial_basis, on_monomials
+from sos.check.identity import collect, has_monomial_basis, on_monomials
+from sos.check.rules import Rules
 from sos.conditioning.plain import identity_of
 from sos.conditioning.report import Sizes
 
@@ -18,8 +19,15 @@ def _largest(polynomial: Polynomial) -> Rational:
 
 
 def unit(certificate: Certificate) -> Rational:
-    """What the identity is divided by: 1 for a refutation, else the objective's size without its constant."""
-    return ONE if certificate.claim.kind == "infeasible" else certificate.problem.cost.scale
+    """What the identity is divided by: 1 for a refutation, else the objective's size without its constant.
+
+    Terms that the rewrite rules turn into a constant do not count either.
+    """
+    if certificate.claim.kind == "infeasible":
+        return ONE
+    cost, rules = certificate.problem.cost, Rules(certificate.problem, True)
+    normal = collect(rules, rules.terms([cost]))
+    return min(cost.scale, max(map(abs, normal.values[normal.monomials.any(axis=0)]), default=cost.scale))
 
 
 def on_distinct_monomials(square: Square) -> Square:

@@ -11,6 +11,7 @@ import numpy as np
 from sos import integers
 from sos.algebra import Polynomial, Problem, Rational, to_fraction, to_polynomial, to_rational
 from sos.algebra.latex import number_latex, polynomial_latex
+from sos.algebra.names import shown
 from sos.algebra.numbers import ONE, ZERO
 from sos.algebra.polynomial import shorten
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
@@ -69,7 +70,7 @@ class Decomposition:
         return " + ".join(_term(weight, str(root), f"{weight}*", "({})^2") for weight, root in self) or "0"
 
     def __repr__(self) -> str:
-        return shorten(str(self), 2000) if self else f"<No decomposition. {self.reason}>"
+        return shorten(shown(str(self)), 2000) if self else f"<No decomposition. {self.reason}>"
 
     def to_latex(self) -> str:
         """The whole identity, without dollar signs."""
@@ -137,7 +138,9 @@ def _explain(
         )
         return "unknown", reason, None
     if point is not None and cost(point) < 0:
-        place = ", ".join(f"{name} = {value:.6g}" for name, value in (result.best_point or {}).items())
+        place = ", ".join(
+            f"{shown(str(name))} = {value:.6g}" for name, value in (result.best_point or {}).items()
+        )
         return "not_sos", f"{subject} is negative{f' at {shorten(place, 200)}' if place else ''}.", witness
     advice = "another multiplier" if multiplied else "a multiplier such as 1 plus the variables' squares"
     return (

@@ -7,7 +7,7 @@ import numpy as np
 
 from sos.algebra import Rational
 from sos.algebra.numbers import ZERO
-from sos.certificate.limits import MAX_SPACING_TERMS
+from sos.certificate.limits import MAX_SPACING_WORK
 from sos.relaxation.domain import Kind
 from sos.relaxation.system import System
 
@@ -25,7 +25,7 @@ def integer_step(system: System) -> Rational | None:
         return None
     step, modulus = reduce(Rational.gcd, exact, ZERO), 2**width
     signs = kinds[monomials] == Kind.SIGN
-    if np.exp2(signs.sum(axis=1)).sum() > MAX_SPACING_TERMS:
+    if np.exp2(signs.sum(axis=1)).sum() * max(width, 4) ** 2 > MAX_SPACING_WORK:
         return step
     values = np.array([int(value.p % modulus) for value in exact / step], np.int64)
     for column in range(width):

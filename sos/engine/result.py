@@ -128,7 +128,8 @@ class Result:
     def __str__(self) -> str:
         lines = [("Status", self.status), *(("Proved", text) for text in self._proved())]
         if self.best_point is not None:
-            value = "a solution" if self.best_value is None else f"the value {self.best_value:.10g}"
+            exact = self.point_verdict.claim.value if self.point_verdict else self.best_value
+            value = "a solution" if exact is None else f"the value {_number_text(exact, 10)}"
             exactness = "" if self.best_point_exact is not None else " (feasible to rounding error only)"
             lines.append(("Found", f"{value} {self._point_text()}{exactness}"))
         if self.estimate is not None and self.pseudo_value is None:
@@ -147,7 +148,9 @@ class Result:
             proved.append("the point below is optimal")
         elif self.optimal and point and point.claim.value is not None:
             distance = rounded_text(abs(self.bound - point.claim.value), True, 2)
-            proved.append(f"the value below is within {distance} of the {'maximum' if upward else 'minimum'}")
+            proved.append(
+                f"the point below has a value within {distance} of the {'maximum' if upward else 'minimum'}"
+            )
         elif pseudo and pseudo.proof_type is not Points:
             limit = f"{'below' if upward else 'above'} {rounded_text(pseudo.claim.value, not upward)}"
             proved.append(f"degree {pseudo.degree} gives no bound {limit}{pseudo.proviso}")
@@ -168,7 +171,9 @@ class Result:
             if -1 not in point.values():
                 return f"with the set {plus}"
             return f"with +1 on {plus} and -1 {f'on {minus}' if 0 in point.values() else 'elsewhere'}"
-        shown = [f"{text(name)} = {value:.6g}" for name, value in point.items() if value or len(point) <= 4]
+        values = (self.best_point_exact or point).items()
+        listed = [(name, value) for name, value in values if value or len(point) <= 4]
+        shown = [f"{text(name)} = {_number_text(value, 6)}" for name, value in listed]
         return f"at {_listing(shown)[1:-1] or 0}" + (
             ", and 0 elsewhere" if 0 < len(shown) < len(point) else ""
         )
@@ -181,6 +186,17 @@ class Result:
         summary = re.sub(r"[*_^\\]", r"\\\g<0>", f"{self.status}: {'; '.join(self._proved())}")  # as Markdown
         summary = summary.replace("<=", r"$\le$").replace(">=", r"$\ge$")
         return f"{summary}\n\n$${identity}$$" if identity else None
+
+
+def _number_text(value: Fraction | float, digits: int) -> str:
+    """An exact number as it is if that is short, and otherwise marked as rounded."""
+    if isinstance(value, float | int):
+        return f"{value:.{digits}g}"
+    if (decimal := rounded_text(value, True, 15)) == rounded_text(value, False, 15):
+        return decimal
+    if max(abs(value.numerator), value.denominator) < 10**4:
+        return str(value)
+    return f"about {rounded_text(value, value < 0, digits)}"
 
 
 def _listing(items: list[str], most: int = 24) -> str:

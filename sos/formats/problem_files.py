@@ -9,6 +9,7 @@ import numpy as np
 
 from sos.algebra import Constraint, Polynomial, Problem
 from sos.algebra.arrays import exact_array
+from sos.algebra.names import misleads, shown
 from sos.algebra.polynomial import MAX_DEGREE, shorten
 from sos.certificate.values import without_repeats
 from sos.errors import InputError, LimitError, SosError
@@ -38,7 +39,10 @@ def read_json(source: Source, options: Options) -> Problem | Graph | np.ndarray:
         degree = f" To solve at its degree, pass --degree {data['degree']}." if "degree" in data else ""
         note(f"Only the key 'problem' was read.{degree}")
         data = data["problem"]
-    return Problem.from_dict(data)
+    problem = Problem.from_dict(data)
+    if odd := next(filter(misleads, problem.variables), None):
+        note(f"{shown(odd)} is read as one variable, since the file declares it. Write powers like x^2.")
+    return problem
 
 
 def is_certificate(source: Source) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sos.algebra.numbers import rounded_float, rounded_text, with_nulls
 from sos.certificate import Certificate
 from sos.certificate.values import read_json
 from sos.check import Verdict, verify, with_optimum
@@ -42,14 +43,15 @@ class Repaired:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `sos repair --json` prints."""
-        return {
+        data = {
             "repaired": bool(self),
             "claim": self.certificate and self.certificate.claim.to_dict(),
             "reason": self.reason,
             "moved": self.moved,
-            "weakened_by": None if self.weakened_by is None else float(self.weakened_by),
+            "weakened_by": None if self.weakened_by is None else rounded_float(self.weakened_by, True),
             "report": self.report.to_dict(),
         }
+        return with_nulls(data)
 
     def __str__(self) -> str:
         if self.verdict is None:
@@ -81,11 +83,16 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
                 return Repaired(report, f"{verdict.reason} No change of the numbers can mend that.")
             if verdict.valid:
                 (moved, size), loss = near.distance(candidate), _loss(candidate, claimed)
-                distance = max(moved / max(1, size), float((loss or 0) / max(1, abs(claimed or 0))))
+                distance = max(
+                    moved / max(1, size), rounded_float((loss or 0) / max(1, abs(claimed or 0)), True)
+                )
                 if distance <= tolerance:
-                    if optimum and (stronger := with_optimum(verdict, optimum)):  # a weaker bound may lose it
+                    account = _account(thing, moved, loss)
+                    if optimum and (stronger := with_optimum(verdict, optimum)):
                         candidate, verdict = replace(candidate, optimum=optimum), stronger
-                    return Repaired(report, _account(thing, moved, loss), candidate, verdict, moved, loss)
+                    elif optimum:
+                        account += f" The claimed optimum was dropped. {stronger.reason}"
+                    return Repaired(report, account, candidate, verdict, moved, loss)
                 closest = min(closest, distance)
     return Repaired(report, _excuse(near, closest, clock))
 
@@ -134,7 +141,7 @@ def _account(thing: Proof | PseudoExpectation, moved: float, loss: Fraction | No
     if loss is None:
         return text
     return f"{text} The {value} is " + (
-        f"worse by {float(loss):.2g}." if loss else "no worse than the one given."
+        f"worse by at most {rounded_text(loss, True, 2)}." if loss else "no worse than the one given."
     )
 
 

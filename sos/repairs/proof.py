@@ -11,7 +11,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Problem, to_constraint, to_fraction, to_polynomial, to_rational
 from sos.algebra.arrays import exact_array
-from sos.algebra.numbers import to_float
+from sos.algebra.numbers import to_float, with_nulls
 from sos.algebra.polynomial import shorten
 from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Square
 from sos.certificate.limits import require_size
@@ -36,7 +36,7 @@ class ProofReport:
     worst_monomial: str
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return with_nulls(asdict(self))
 
     def __str__(self) -> str:
         return (

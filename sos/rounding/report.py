@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Polynomial, Problem
+from sos.algebra.numbers import with_nulls
 from sos.algebra.polynomial import shorten
 from sos.rounding.moments import MAX_MOMENTS, MAX_ROWS, Functional, Weighted, limited_basis
 
@@ -21,7 +22,7 @@ class Report:
     objective: float | None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return with_nulls(asdict(self))
 
     def __str__(self) -> str:
         lines = [
@@ -59,7 +60,7 @@ def make_report(problem: Problem, degree: int, functional: Functional, disagreem
         spare, terms = degree - item.polynomial.degree, ring.terms(item.polynomial)
         if spare < 0 or not len(terms.exact):
             continue
-        name, half = f"constraint {number}: {shorten(str(item))}", spare if item.is_equality else spare // 2
+        name, half = f"constraint {number}: {shorten(repr(item))}", spare if item.is_equality else spare // 2
         if half not in bases:
             bases[half] = limited_basis(ring, half, MAX_MOMENTS)
         if item.is_equality:

@@ -71,3 +71,15 @@ def test_a_label_cannot_forge_a_line(label, count):
     lines = str(result).split("\n")
     assert all(map(str.isprintable, lines)) and sum(line.startswith("Proved") for line in lines) == 2
     assert label in result.best_point and repr(result.minimizers()[0]).isprintable()
+
+
+def test_an_argument_cannot_forge_a_line(tmp_path, capsys):
+    assert main(["verify", "a.json", "b\nProved: x"]) == 2
+    assert main(["export", "--minimize", "x^2", "--to", "sdpa", "-o", str(tmp_path / "b\nProved: x")]) == 0
+    assert "\nProved" not in "".join(capsys.readouterr())
+
+
+def test_loading_such_a_file_says_how_the_name_is_read(tmp_path):
+    sos.Problem.from_dict({"variables": ["x²"], "constraints": ["x² == -1"]}).save(tmp_path / "p.json")
+    with pytest.warns(UserWarning, match="read as one variable"):
+        assert sos.load(tmp_path / "p.json").variables == ("x²",)

@@ -78,6 +78,7 @@ def test_a_false_or_unproved_optimum(name):
     verdict = verify(data)
     assert (verdict.valid, verdict.failed_check, verdict.optimum) == (False, check, None)
     assert second_checker.answer(data) == "invalid"
+    assert check == "claim" or f"imum is {data['optimum']['value']}, but a check fails" in str(verdict)
 
 
 @pytest.mark.parametrize("cause", MALFORMED)

@@ -23,6 +23,12 @@ def test_a_constant_term_hides_no_size():
     assert plain.given == offset.given and plain.given.max_coefficient >= 2 ** (2**7 - 2)
 
 
+def test_nor_does_a_term_that_is_zero_on_the_domain():
+    data = json.loads((FAULTS / "chain.json").read_text()) | {"reduced": True}
+    data["problem"]["maximize"] += " + 10^100*(u1^2 - u1)"
+    assert report(data).verdict == "ill_conditioned"
+
+
 @pytest.mark.parametrize(
     ("constraint", "said"),
     [

@@ -56,7 +56,7 @@ def test_a_false_spacing_makes_nothing_optimal(problem, lie, until_optimal, monk
 
 def test_a_point_within_the_gap_comes_with_its_proved_distance():
     result = sos.solve(sos.Problem(maximize="x + y", constraints=["x^2 + y^2 <= 1"]))
-    distance = Fraction(str(result).split("is within ")[1].split()[0])
+    distance = Fraction(str(result).split("a value within ")[1].split()[0])
     assert (sum(result.best_point_exact.values()) + distance) ** 2 >= 2 and distance < 1e-4
 
 
@@ -84,4 +84,18 @@ def test_repair_keeps_an_optimum_only_while_it_holds():
     assert sos.repair(data).verdict.optimum == 6
     data["optimum"] |= {"value": "0", "point": ["1"] * 5}
     repaired = sos.repair(data)
+    assert "optimum was dropped" in str(repaired)
     assert repaired.verdict.optimum is None and sos.verify(repaired.certificate).valid
+
+
+@pytest.mark.parametrize(
+    ("problem", "found"),
+    [
+        (sos.Problem(maximize="10000000000 + x", constraints=["x^2 == x"]), "the value 10000000001 at x = 1"),
+        (sos.Problem(minimize="1e-400*x", constraints=["x^2 == 1"]), "the value -1e-400 at x = -1"),
+        (sos.Problem(minimize="(3*x - 1)^2"), "the value 0 at x = 1/3"),
+        (sos.Problem(minimize="x^4 - x"), "the value about -0.4724703937 at x = about 0.62996"),
+    ],
+)
+def test_a_printed_point_is_exact_or_says_that_it_is_not(problem, found):
+    assert found in str(sos.solve(problem))

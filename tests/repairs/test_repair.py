@@ -244,3 +244,14 @@ def test_the_command_never_replaces_its_input(tmp_path):
     before = path.read_text()
     assert main(["repair", str(path), "-o", str(path)]) == 2
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 2])
+def test_a_claim_beyond_the_range_of_floats_gives_valid_json(tolerance):
+    data = {"format": "sos-certificate", "version": 1, "degree": 2}
+    data |= {"problem": {"variables": ["x"], "minimize": "x^2"}}
+    data |= {"claim": {"kind": "lower_bound", "value": "1e400"}}
+    outcome = sos.repair(
+        data | {"squares": [{"basis": ["1", "x"], "gram": [[0, 0], [0, 1.0]]}]}, tolerance=tolerance
+    )
+    assert json.loads(json.dumps(outcome.to_dict(), allow_nan=False))["repaired"] == (tolerance == 2)
