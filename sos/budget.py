@@ -29,6 +29,13 @@ class OverBudget(LimitError):
     """A stage does not fit in the time or memory that is left. Whatever was proved before it stands."""
 
 
+class TooLarge(LimitError):
+    """A basis, a clique or a table has grown past the size that its caller allowed."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"There are too many {what}. Use a lower degree or fewer variables.")
+
+
 @dataclass(frozen=True)
 class Progress:
     """The state of a run, in the problem's own sense. These are floats from the search, not proofs."""
@@ -157,3 +164,25 @@ def afford(what: str, seconds: float = 0, memory: float = 0) -> None:
 def bytes_left() -> float:
     """For choosing between a quick way and a frugal one."""
     return (_in_force.get() or Budget()).bytes_left()
+
+
+def seconds_left() -> float:
+    """For searching."""
+    return budget.seconds_left() if (budget := _in_force.get()) else math.inf
+
+
+class Pace:
+    """Expects each step of a loop to take as long as the last. Use it as `with pace:` around the step."""
+
+    def __init__(self, first: float = 0.0) -> None:
+        self.seconds = first
+
+    def allows_step(self) -> bool:
+        budget = _in_force.get()
+        return budget is None or time.monotonic() + self.seconds <= budget.cutoff
+
+    def __enter__(self) -> None:
+        self._began = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds = time.monotonic() - self._began

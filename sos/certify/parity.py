@@ -8,16 +8,19 @@ are a pseudo-expectation: its matrix is made of blocks of rank one. Otherwise th
 Fact 2k says that moment k is +1, and fact 2k + 1 that it is -1. Rows are signed in the same way.
 """
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational
+from sos.budget import afford, checkpoint
 from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Moments, Square
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring, degrees, widen
+from sos.solvers.run import Cost
 
 _MAX_ROWS = 6000
 _MAX_TIES = 20_000_000
@@ -26,8 +29,8 @@ _SQUARE_SIZE = 16  # the checker expands a basis of polynomials at a cost cubic 
 _NEVER = np.iinfo(np.int32).max
 
 
-def parity_certificate(problem: Problem, ring: Ring, degree: int) -> Certificate | None:
-    """A refutation or a pseudo-expectation of this degree; None unless this is a parity system that fits."""
+def parity_cost(problem: Problem, ring: Ring, degree: int) -> Cost | None:
+    """Of `parity_certificate`, where a step applies both rules once. None where it would give None."""
     domain = ring.domain
     if (
         problem.sense
@@ -40,10 +43,25 @@ def parity_certificate(problem: Problem, ring: Ring, degree: int) -> Certificate
         sizes = list(map(abs, problem.system[number].polynomial.terms.values()))
         if len(sizes) != 2 or sizes[0] != sizes[1]:
             return None
-    try:
-        closure = _Closure(problem, ring, degree)
-    except OverflowError:
+
+    def monomials(most: int) -> int:
+        return sum(math.comb(ring.count, size) for size in range(most + 1))
+
+    used = Counter(problem.system[number].polynomial.degree for number in domain.equalities)
+    rows, ties = monomials(degree // 2), sum(count * monomials(degree - own) for own, count in used.items())
+    if rows > _MAX_ROWS or ties > _MAX_TIES:
         return None
+    cells, moments = rows * rows, monomials(degree)
+    setup = 1e-3 + degree * (2e-8 * cells + 1e-7 * (ties + moments))
+    return Cost(1e-4 + 1e-8 * cells + 2e-8 * ties, 10, setup, 12 * cells + 150 * ties + 100 * moments)
+
+
+def parity_certificate(problem: Problem, ring: Ring, degree: int) -> Certificate | None:
+    """A refutation or a pseudo-expectation of this degree; None unless this is a parity system that fits."""
+    if (cost := parity_cost(problem, ring, degree)) is None:
+        return None
+    afford("the closure of the parities", cost.setup, cost.memory)
+    closure = _Closure(problem, ring, degree)
     if (moment := closure.find_contradiction()) is not None:
         return Certificate(problem, degree, Claim("infeasible"), _Refutation(closure).identity(moment))
     signs = closure.signs()
@@ -56,13 +74,14 @@ class _Closure:
 
     def __init__(self, problem: Problem, ring: Ring, degree: int) -> None:
         self.problem, self.ring, self.degree = problem, ring, degree
-        self.rows = ring.basis(degree // 2, limit=_MAX_ROWS)
+        self.rows = ring.basis(degree // 2)
         monomials = ring.basis(degree)
         keys = ring.keys(monomials, degree)
         self.keys, self.monomials = np.sort(keys), monomials[np.argsort(keys)]
         self.table = np.empty((len(self.rows), len(self.rows)), np.int32)
         step = max(1, _BATCH // len(self.rows))
         for start in range(0, len(self.rows), step):
+            checkpoint("the closure of the parities")
             part = self._products(self.rows[start : start + step], self.rows[start:])
             self.table[start : start + step, start:], self.table[start:, start : start + step] = part, part.T
         self._list_ties()
@@ -89,8 +108,6 @@ class _Closure:
             groups[self.problem.system[number].polynomial.degree].append(number)
         for used, numbers in groups.items():
             multiples = np.flatnonzero(degrees(self.monomials) <= self.degree - used)
-            if len(multiples) * len(self.ring.domain.equalities) > _MAX_TIES:
-                raise OverflowError
             tables = [self.problem.system[number].polynomial.terms for number in numbers]
             sides = self.ring.encode(monomial for terms in tables for monomial in terms)
             moments = self._products(sides, widen(self.monomials[multiples], self.degree - used))
@@ -114,6 +131,7 @@ class _Closure:
         """Apply the rules until nothing is new, or a moment has both signs: then its number."""
         step = 0
         while True:
+            checkpoint("the closure of the parities")
             step += 2
             fresh = self._learn(step, *self._carry())
             if not (both := (self.steps.reshape(-1, 2) < _NEVER).all(axis=1)).any():
@@ -183,6 +201,7 @@ class _Refutation:
         self.owed[2 * moment] = self.owed[2 * moment + 1] = 1
         while step := max(closure.steps[list(self.owed)]):
             for fact in [fact for fact in self.owed if closure.steps[fact] == step]:
+                checkpoint("writing the refutation")
                 if step % 2:
                     self._undo_chain(closure.path(fact), self.owed.pop(fact))
                 else:

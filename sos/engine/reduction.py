@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from sos.budget import afford
 from sos.certificate import Certificate, Moments
 from sos.certify.definite import CLEARANCE
 from sos.certify.moments import moment_certificate
@@ -85,6 +86,7 @@ class Reduction:
         """Blocks that the group exchanges are equal, so one of each family stands for all."""
         owner = np.repeat(np.arange(len(blocks.sizes)), blocks.sizes)
         families = orbits(len(blocks.sizes), [owner[moved[blocks.row_starts[:-1]]] for moved in permutations])
+        afford("finding the orbits of the cells", 1e-8 * blocks.cell_count, 24 * blocks.cell_count)
         self._labels = np.empty(blocks.cell_count, np.int32)
         found, total, local = [], 0, np.empty(blocks.row_count, np.int64)
         for family in range(families.max() + 1):

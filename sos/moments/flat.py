@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sos.budget import TooLarge
 from sos.moments.maps import MomentMap, linear_monomials
 from sos.relaxation.ring import degrees, evaluate
 
@@ -36,7 +37,7 @@ def decompositions(functional: MomentMap, degree: int) -> list[Atoms]:
     for order in range(1, degree // 2 + 1):
         try:
             rows = ring.basis(order, limit=_MAX_ROWS)
-        except OverflowError:
+        except TooLarge:
             break
         # Variables are scaled to size 1, except small ones, whose moments may be mere noise.
         sizes = np.sqrt(np.abs(functional.products(letters, letters)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from sos.algebra.numbers import ZERO, to_floats
 from sos.algebra.polynomial import monomial_text
+from sos.budget import TooLarge
 from sos.errors import InputError, LimitError
 from sos.relaxation.ring import Ring, Terms, degrees, evaluate
 
@@ -29,7 +30,7 @@ def linear_monomials(ring: Ring) -> np.ndarray:
 def limited_basis(ring: Ring, degree: int, limit: int, variables: Sequence[int] | None = None) -> np.ndarray:
     try:
         return ring.basis(degree, variables, limit)
-    except OverflowError:
+    except TooLarge:
         raise LimitError(
             f"There are more than {limit:,} monomials of degree at most {degree} here. "
             "Ask for a lower degree, fewer variables or single moments."

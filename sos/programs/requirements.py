@@ -10,6 +10,7 @@ import numpy as np
 from sos.algebra import Polynomial, Problem, Rational, to_polynomial
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import natural_order
+from sos.budget import TooLarge
 from sos.errors import InputError, LimitError
 from sos.programs.unknowns import affine_parts, filled_in, is_unknown
 from sos.relaxation.build import require_degree
@@ -46,7 +47,7 @@ class Requirement:
         system = System(self.domain)
         try:
             layout = dense_layout(system, self.degree, MAX_ROWS)
-        except OverflowError:
+        except TooLarge:
             raise too_large() from None
         if self.sides:  # a quadratic form in y needs only rows that are linear in y
             least = len(self.domain.variables) - len(self.sides)

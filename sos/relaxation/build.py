@@ -5,8 +5,8 @@ import numbers
 
 from sos.algebra import Problem
 from sos.algebra.polynomial import shorten
+from sos.budget import TooLarge, bytes_left
 from sos.errors import InputError, LimitError
-from sos.memory import available_memory
 from sos.relaxation.correlative import Cliques, correlative_layout
 from sos.relaxation.estimate import BYTES_PER_CELL
 from sos.relaxation.layout import dense_layout
@@ -35,15 +35,19 @@ def relax(problem: Problem, degree: int | None = None, *, sparsity: str = "auto"
     degree = require_degree(problem, degree)
     if not isinstance(sparsity, str) or sparsity not in SPARSITIES:
         raise InputError(f"Unknown sparsity {shorten(repr(sparsity))}. Use one of: {', '.join(SPARSITIES)}.")
-    system = System(problem)
-    if relaxation := _automatic(system, degree) if sparsity == "auto" else _fitting(system, degree, sparsity):
+    return choose(System(problem), degree, sparsity)
+
+
+def choose(system: System, degree: int, sparsity: str = "auto") -> Relaxation:
+    """As `fitting`, but a relaxation that cannot fit is an error that says what would."""
+    if relaxation := fitting(system, degree, sparsity):
         return relaxation
     advice = _advice(system, degree, sparsity)
     if sparsity == "term":
         raise LimitError(f"The terms are too many for term sparsity at degree {degree}. {advice}")
     raise LimitError(
-        f"The degree-{degree} relaxation in {len(problem.variables)} variables needs more than the "
-        f"{available_memory() / 2**30:.1f} GB of memory that are available. {advice}"
+        f"The degree-{degree} relaxation in {system.ring.count} variables needs more than the "
+        f"{bytes_left() / 2**30:.1f} GB of memory that are available. {advice}"
     )
 
 
@@ -78,9 +82,9 @@ def require_degree(problem: Problem, degree: int | None) -> int:
 
 def _advice(system: System, degree: int, sparsity: str) -> str:
     degrees = range(degree, system.problem.least_degree - 1, -2)
-    if fits := next((d for d in degrees if _fitting(system, d, "none")), None):
+    if fits := next((d for d in degrees if fitting(system, d, "none")), None):
         return f"Degree {fits} fits{'' if sparsity in ('auto', 'none') else ' without sparsity'}."
-    if fits := next((d for d in degrees if _fitting(system, d, "correlative")), None):
+    if fits := next((d for d in degrees if fitting(system, d, "correlative")), None):
         return f"Degree {fits} fits{' with correlative sparsity' if sparsity != 'correlative' else ''}."
     return "No degree fits: use fewer variables or a larger machine."
 
@@ -91,14 +95,14 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
     affordable = _DISCRETE_ROWS if is_discrete else _CONTINUOUS_ROWS
     if degree == 2 and is_discrete:
         affordable = math.inf  # the low-rank solver makes light of any size that fits
-    if (dense := _fitting(system, degree, "none", 4 * affordable)) and dense.matrix_size <= affordable:
+    if (dense := _within(system, degree, "none", 4 * affordable)) and dense.matrix_size <= affordable:
         return dense
     try:
         cliques = Cliques(system, degree, _row_limit())
-    except OverflowError:
-        return dense or _fitting(system, degree, "none")
+    except TooLarge:
+        return dense or fitting(system, degree, "none")
     is_split = max(map(len, cliques.members)) <= _SPLIT_SHARE * system.ring.count
-    correlative = _fitting(system, degree, "correlative", cliques=cliques) if is_split else None
+    correlative = _within(system, degree, "correlative", cliques=cliques) if is_split else None
     if correlative and (is_discrete or correlative.matrix_size <= _CLIQUE_ROWS):
         return correlative
     polynomials = [system.cost, *system.equalities.values(), *system.inequalities.values()]
@@ -109,19 +113,27 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
         is_thin = (
             terms <= _TERMS_ALONE and not is_discrete and not (dense and dense.matrix_size <= 2 * affordable)
         )
-    term = _fitting(system, degree, "term", cliques=cliques) if is_thin else None
+    term = _within(system, degree, "term", cliques=cliques) if is_thin else None
     stronger = correlative or dense
     if term and not (stronger and 2 * term.matrix_size > stronger.matrix_size):
         return term
-    return stronger or _fitting(system, degree, "none")
+    return stronger or fitting(system, degree, "none")
 
 
 def _row_limit() -> float:
     """Sign symmetry splits the rows into blocks, so somewhat more than one block's worth may fit."""
-    return 4 * math.sqrt(available_memory() / BYTES_PER_CELL)
+    return 4 * math.sqrt(bytes_left() / BYTES_PER_CELL)
 
 
-def _fitting(
+def fitting(system: System, degree: int, sparsity: str = "auto") -> Relaxation | None:
+    """The relaxation, if it fits in the memory that is left.
+
+    An odd degree gives a relaxation of the next even one, without the rows and multiples of top degree.
+    """
+    return _automatic(system, degree) if sparsity == "auto" else _within(system, degree, sparsity)
+
+
+def _within(
     system: System, degree: int, sparsity: str, rows: float = math.inf, cliques: Cliques | None = None
 ) -> Relaxation | None:
     limit = min(rows, _row_limit())
@@ -131,8 +143,8 @@ def _fitting(
         else:
             build = correlative_layout if sparsity == "correlative" else term_layout
             layout = build(cliques or Cliques(system, degree, limit))
-    except OverflowError:
+    except TooLarge:
         return None
-    relaxation = Relaxation(system, degree, layout)
+    relaxation = Relaxation(system, degree + degree % 2, layout)
     cells = sum(size * size for size in relaxation.block_sizes)
-    return relaxation if relaxation.memory_bytes <= available_memory() and cells <= _MAX_CELLS else None
+    return relaxation if relaxation.memory_bytes <= bytes_left() and cells <= _MAX_CELLS else None

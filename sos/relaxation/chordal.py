@@ -4,19 +4,21 @@ import heapq
 import math
 from collections.abc import Iterable
 
+from sos.budget import TooLarge
+
 
 def chordal_cliques(
     count: int, groups: Iterable[Iterable[int]], largest: float = math.inf, cells: float = math.inf
 ) -> list[list[int]]:
     """The maximal cliques of a chordal graph on 0..count-1 in which each group is a clique.
 
-    Raises OverflowError once a clique is larger than `largest`, or their squared sizes add up past `cells`.
+    Raises TooLarge once a clique is larger than `largest`, or their squared sizes add up past `cells`.
     """
     closed = [{vertex} for vertex in range(count)]  # each vertex with its neighbours; empty once it has gone
     for group in groups:
         members = set(group)
         if len(members) > largest:
-            raise OverflowError
+            raise TooLarge("rows in the cliques")
         for vertex in members:
             closed[vertex] |= members
     cliques = [[vertex] for vertex, around in enumerate(closed) if len(around) == 1]
@@ -27,7 +29,7 @@ def chordal_cliques(
         if len(clique := closed[vertex]) != size:
             continue
         if (cells := cells - size * size) < 0 or size > largest:
-            raise OverflowError
+            raise TooLarge("rows in the cliques")
         cliques.append(sorted(clique))
         # Whatever has no neighbour outside the clique goes at once, so every later clique is maximal too.
         gone = {member for member in clique if closed[member] <= clique}

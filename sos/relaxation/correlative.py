@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from sos.budget import TooLarge
 from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.layout import Block, Equation, Layout, independent_rows, sign_matched, split_by
@@ -15,7 +16,7 @@ from sos.relaxation.system import System
 class Cliques:
     """A chordal cover of the variables at one degree, and the cliques that hold each constraint.
 
-    Raises OverflowError, here or when a basis is asked for, rather than pass `limit` rows in one block.
+    Raises TooLarge, here or when a basis is asked for, rather than pass `limit` rows in one block.
     """
 
     def __init__(self, system: System, degree: int, limit: float) -> None:
@@ -126,14 +127,14 @@ def _bases(ring: Ring, variables: list[list[int]], degree: int, cells: float) ->
     for _ in range(degree):
         lengths = ends[owner] - last
         if lengths.sum() > 2e7:
-            raise OverflowError
+            raise TooLarge("monomials in the cliques")
         stem, last = spans(last, lengths)
         level, alive = ring.multiply(level[stem], letters[last, None])
         alive &= level[:, 0] != 0
         owner, last, level = owner[stem[alive]], last[alive], level[alive]
         sizes += np.bincount(owner, minlength=len(counts))
         if sizes @ sizes > cells:
-            raise OverflowError
+            raise TooLarge("monomials in the cliques")
         owners.append(owner)
         levels.append(widen(level, degree))
     return split_by(np.vstack(levels), np.concatenate(owners))

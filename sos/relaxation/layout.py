@@ -44,7 +44,7 @@ def dense_layout(
     """Every multiplier up to this degree, split by sign symmetry, without the rows that equalities fix.
 
     `split` and `drop` can turn those two steps off.
-    Raises OverflowError if a basis has more than `limit` monomials.
+    Raises TooLarge if a basis has more than `limit` monomials.
     """
     ring = system.ring
     sign_class = system.signs.of if split else lambda monomials: np.zeros(len(monomials))

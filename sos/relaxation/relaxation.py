@@ -12,9 +12,13 @@ from sos.conic.sdp import SDP
 from sos.relaxation.estimate import peak_bytes
 from sos.relaxation.layout import Layout, dense_layout
 from sos.relaxation.ring import evaluate
+from sos.relaxation.shape import Products, counted_shape, sampled_shape
 from sos.relaxation.system import System
 from sos.relaxation.tables import Tables
 from sos.relaxation.weights import row_weights
+from sos.solvers.run import Shape
+
+_COUNTED_PRODUCTS = 100_000  # tables of fewer products take a few milliseconds
 
 
 class Relaxation:
@@ -42,9 +46,20 @@ class Relaxation:
         return self.layout.sparsity
 
     @cached_property
+    def products(self) -> Products:
+        return Products.of(self.system, self.layout)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """Exact where the tables are small, and otherwise estimated without building them."""
+        if self.products.total <= _COUNTED_PRODUCTS:
+            return counted_shape(self.tables)
+        return sampled_shape(self.system, self.degree, self.layout, self.products)
+
+    @cached_property
     def memory_bytes(self) -> int:
         """An estimate of the native solver's peak memory, known before anything large is built."""
-        return peak_bytes(self.system, self.layout)
+        return peak_bytes(self)
 
     @cached_property
     def tables(self) -> Tables:

@@ -13,6 +13,7 @@ import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
 from sos.algebra.numbers import to_floats
+from sos.budget import TooLarge
 from sos.relaxation.domain import Kind, recognise
 
 _DENSE_LOOKUP = 1 << 26  # entries of a table indexed by pairs of variables
@@ -146,7 +147,7 @@ class Ring:
     def basis(self, degree: int, variables: Sequence[int] | None = None, limit: float = np.inf) -> np.ndarray:
         """The normal monomials of at most this degree, lowest degree first, in variables counted from 1.
 
-        Raises OverflowError once there are more than `limit`.
+        Raises TooLarge once there are more than `limit`.
         """
         chosen = np.arange(1, self.count + 1) if variables is None else np.sort(variables)
         letters = chosen.astype(self.dtype)
@@ -162,7 +163,7 @@ class Ring:
                 grown.append(products[alive & (products[:, 0] != 0)])
                 total += len(grown[-1])
                 if total > limit:
-                    raise OverflowError
+                    raise TooLarge("monomials")
             levels.append(np.vstack(grown) if grown else np.zeros((0, size), self.dtype))
         return np.vstack([widen(level, degree) for level in levels])
 

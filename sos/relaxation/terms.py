@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sos.budget import TooLarge
 from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.correlative import Cliques
@@ -23,7 +24,7 @@ _MAX_CELLS = 20_000_000
 
 
 def term_layout(cliques: Cliques) -> Layout:
-    """Raises OverflowError if the term graphs are too dense to be worth extending."""
+    """Raises TooLarge if the term graphs are too dense to be worth extending."""
     system, degree = cliques.system, cliques.degree
     blocks = [block for _, block in cliques.blocks()]
     plain = _Graph(system, degree, [block for block in blocks if block.constraint is None])
@@ -38,7 +39,7 @@ def term_layout(cliques: Cliques) -> Layout:
         products, alive = system.ring.multiply(*plain.factors(pairs))
         edges.append(pairs[alive & support.holds(products)])
         if (total := total + len(edges[-1])) > _MAX_EDGES:
-            raise OverflowError
+            raise TooLarge("terms for term sparsity")
     parts = plain.extended(np.vstack(edges))
 
     filled = _Graph(system, degree, parts)
@@ -134,7 +135,7 @@ class _Graph:
     def pairs(self) -> Iterator[np.ndarray]:
         """Every possible edge, in batches."""
         if self._later.sum() > _MAX_PAIRS:
-            raise OverflowError
+            raise TooLarge("terms for term sparsity")
         for places in split_by(np.arange(len(self._later)), np.cumsum(self._later) // _BATCH):
             left, right = spans(places + 1, self._later[places])
             yield np.array([self._listed[places][left], self._listed[right]]).T

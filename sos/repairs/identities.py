@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sos.algebra import Monomial, Polynomial, Rational, to_fraction, to_rational
 from sos.algebra.numbers import ONE, ZERO, to_float
-from sos.budget import Budget
+from sos.budget import Budget, TooLarge
 from sos.certificate import Certificate, Claim, Identity, Square
 from sos.certify.identity import bound_claim, constant_square, scaled_identity
 from sos.conic.echelon import Row
@@ -145,7 +145,7 @@ class Neighbourhood:
             if (spare := system.spare_degree(number, degree)) >= 0:
                 try:
                     multiples = system.ring.basis(spare, limit=_MAX_MULTIPLES)
-                except OverflowError:
+                except TooLarge:
                     multiples = system.ring.terms(
                         self.identity.multipliers.get(number, Polynomial())
                     ).monomials

@@ -11,7 +11,7 @@ from sos.conic.sdp import SDP, Iterate
 from sos.errors import UnavailableError, import_extra
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Stop
 from sos.solvers.splitting import Splitting
 
 _FINEST = {"scs": 1e-9, "clarabel": 1e-10, "mosek": 1e-10}
@@ -61,7 +61,7 @@ def require_installed(solver: str) -> None:
 
 
 class Adapter(Protocol):
-    """The class `Solver` of a module `with_<solver>`, which is imported only when it is asked for."""
+    """The `adapter` of a module `with_<solver>`, which is imported only when it is asked for."""
 
     def solve(self, tolerance: float, proceed: Proceed) -> tuple[Iterate | None, bool]:
         """The last point, if there is one, and whether it meets the tolerance."""
@@ -73,22 +73,33 @@ class External:
     def __init__(self, sdp: SDP, solver: str, seconds_left: Callable[[], float]) -> None:
         self.sdp, self.solver = sdp, solver
         self.scale = float(np.abs(sdp.cost[1:]).max(initial=0)) or 1.0
-        self.adapter: Adapter = import_module(f"sos.solvers.with_{solver}").Solver(
+        self.adapter: Adapter = import_module(f"sos.solvers.with_{solver}").adapter(
             sdp.with_cost(sdp.cost / self.scale), lambda: min(max(seconds_left(), 1e-3), 1e9)
         )
         self.tolerance, self.is_solved = np.inf, False
+        self.stop: Stop | None = None
 
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
         finest, is_first = _FINEST[self.solver], self.tolerance == np.inf
         if is_first:
             self.tolerance = _FIRST[self.solver]
         elif self.tolerance <= finest or not self.is_solved or not proceed():
+            self.stop = self._reason(proceed)
             return None
         else:
             self.tolerance = max(finest, self.tolerance * min(max(factor, 1e-3), 0.2))
         found, self.is_solved = self.adapter.solve(self.tolerance, proceed)
         if found is not None:
+            self.stop = None
             return Iterate(found.moments, found.gram * self.scale, found.multipliers * self.scale)
-        if is_first and not proceed():  # on a compact domain even splitting's start proves a bound
+        self.stop = Stop.NUMERICAL_TROUBLE if proceed() else Stop.OUT_OF_TIME
+        if (
+            is_first and self.stop is Stop.OUT_OF_TIME
+        ):  # on a compact domain even splitting's start proves a bound
             return Splitting(Affine(self.sdp), self.sdp.cost, Backend()).advance(factor, proceed)
         return None
+
+    def _reason(self, proceed: Proceed) -> Stop:
+        if self.is_solved and self.tolerance <= _FINEST[self.solver]:
+            return Stop.CONVERGED
+        return Stop.STALLED if proceed() else Stop.OUT_OF_TIME

@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sos.budget import Pace, checkpoint
 from sos.conic.sdp import Blocks, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
 from sos.solvers.cone import is_definite
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Stop
 from sos.solvers.splitting import DouglasRachford, norm
 from sos.solvers.threads import one_pool_at_a_time
 
@@ -37,7 +38,9 @@ def kernel_bases(blocks: Blocks, rows: np.ndarray) -> list[np.ndarray]:
 class Face:
     """`rows` has a column for each optimum, as from `Relaxation.rows_at`; `moments` are those of one."""
 
-    def __init__(self, affine: Affine, backend: Backend, rows: np.ndarray, moments: np.ndarray) -> None:
+    def __init__(
+        self, affine: Affine, backend: Backend, rows: np.ndarray, moments: np.ndarray, loss: float = 0.0
+    ) -> None:
         self.affine, self.backend, self.moments = affine, backend, moments
         sdp = affine.sdp
         self.blocks, self.kernel = sdp.blocks, kernel_bases(sdp.blocks, rows)
@@ -50,10 +53,16 @@ class Face:
         self.cost = sdp.cost / self.scale
         self.core = DouglasRachford(affine, self.cost, backend, start, True, self.kernel)
         self.core.cone.margin, self.core.bound = _MARGIN, self.bound / self.scale
-        self.count = 0
+        self.count, self.loss, self._pace = 0, loss, Pace()
+        self.stop: Stop | None = None
+        self._residuals: list[float] = []
         self._trackers = [tracker for stack in self.core.cone.trackers for tracker in stack]
         for tracker in self._trackers:
             tracker.lenient = True
+
+    def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
+        """There is only one iterate: the solution."""
+        return self.solve(proceed, self.loss) if self.stop in (None, Stop.OUT_OF_TIME) else None
 
     @one_pool_at_a_time()
     def solve(self, proceed: Proceed, loss: float) -> Iterate | None:
@@ -61,23 +70,26 @@ class Face:
 
         Where meeting S V = 0 to rounding error is slow, it is met well enough to cost the bound `loss`.
         """
-        core, residuals, next_try, judged_from = self.core, [], 1, 12
-        while proceed() and self.count < _MAX_STEPS:
+        core, residuals, next_try, judged_from = self.core, self._residuals, 1, 12
+        while proceed() and self.count < _MAX_STEPS and self._pace.allows_step():
             core.project_affine()
             if self.count >= next_try:
                 next_try = self.count + 1 + self.count // 16
                 if self._looks_definite():
                     if iterate := self._finish(loss):
+                        self.stop = Stop.CONVERGED
                         return iterate
                     next_try += 1 + self.count // 16
             # A point that is nearly optimal leaves room for only a thin margin, so the aim keeps shrinking.
             core.cone.margin = _MARGIN / (1 + self.count / 20)
-            core.project_cone()
+            with self._pace:
+                core.project_cone()
             self.count += 1
             residuals.append(core.residual)
             # Hard instances converge like 1 / count. If the sets do not meet, the steps settle instead.
             if self.count >= judged_from and not core.residual < 0.82 * residuals[2 * self.count // 3 - 1]:
                 if not any(tracker.lenient and tracker.fell_short for tracker in self._trackers):
+                    self.stop = Stop.STALLED
                     return None
                 judged_from = self.count + self.count // 4  # rough projections may be to blame
                 for tracker in self._trackers:
@@ -88,6 +100,7 @@ class Face:
             if unwinding:
                 core.move *= _DAMPING
                 core.state += core.move
+        self.stop = Stop.OUT_OF_TIME if self.count < _MAX_STEPS else Stop.STEP_LIMIT
         return None
 
     def shortfall(self) -> float:
@@ -193,6 +206,7 @@ def _conjugate_residuals(
     while lengths[-1] > (wanted if len(lengths) < 8 else enough):
         if len(lengths) >= 12 and not lengths[-1] < 0.7 * lengths[-12]:
             break
+        checkpoint("moving onto the face")
         applied = operator(residual)
         energy = float(residual @ applied)
         if energy <= 1e-7 * lengths[-1] ** 2:

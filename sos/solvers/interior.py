@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sos.budget import Pace
 from sos.conic.sdp import SDP, Iterate
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Stop
 from sos.solvers.schur import Schur
 
 _MAX_STEPS = 120
@@ -49,8 +50,13 @@ class InteriorPoint:
         self.slack = self.blocks.identity()
         self.slack[self.blocks.diagonal] = 3 if start is None else start
         self.gram = self.slack.copy()
-        self.count, self.finished = 0, False
+        self.count, self._pace = 0, Pace()
+        self.stop: Stop | None = None
         self._history: list[float] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.stop is not None
 
     @property
     def centrality(self) -> float:
@@ -66,11 +72,17 @@ class InteriorPoint:
     def descend(self, goal: float, proceed: Proceed) -> None:
         """Take a step, and more until the centrality is down to `goal`."""
         start = self.count
-        while not self.finished and (self.count == start or (self.centrality > goal and proceed())):
+        if self.stop is Stop.OUT_OF_TIME:
+            self.stop = None
+        while not self.stop and (self.count == start or (self.centrality > goal and proceed())):
+            if not self._pace.allows_step():
+                self.stop = Stop.OUT_OF_TIME
+                return
             try:
-                self._step()
+                with self._pace:
+                    self._step()
             except np.linalg.LinAlgError:
-                self.finished = True
+                self.stop = Stop.NUMERICAL_TROUBLE
 
     def _step(self) -> None:
         self._roots, self._spectra = [], []
@@ -101,13 +113,14 @@ class InteriorPoint:
         self._history.append(self.centrality)
         stalled = self.count > _PATIENCE and 0.7 < self.centrality / self._history[-_PATIENCE] < 1.5
         diverged = max(np.abs(self.gram).max(), np.abs(self.slack).max()) > 1e16
-        self.finished = (
-            diverged
-            or stalled
-            or self.count >= _MAX_STEPS
-            or max(primal, dual) < 1e-4
-            or self.centrality < 1e-15
-        )
+        if self.centrality < 1e-15:
+            self.stop = Stop.CONVERGED
+        elif diverged:
+            self.stop = Stop.NUMERICAL_TROUBLE
+        elif stalled or max(primal, dual) < 1e-4:
+            self.stop = Stop.STALLED
+        elif self.count >= _MAX_STEPS:
+            self.stop = Stop.STEP_LIMIT
 
     def _direction(self, targets: list[np.ndarray]) -> _Direction:
         """The Newton step, iteratively refined, whose scaled changes of M and S add up to `targets`."""

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from sos.conic.sdp import SDP, Iterate
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Stop
 
 _MEMORY = 3
 _MAX_STEPS = 50_000
@@ -45,7 +45,8 @@ class LowRank:
         rank = int(np.sqrt(2 * blocks.row_count)) + 2
         self._move_to(np.random.default_rng(0).standard_normal((blocks.row_count, rank)))
         self.history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
-        self.count, self.stuck = 0, False
+        self.count = 0
+        self.stop: Stop | None = None
 
     def _move_to(self, factor: np.ndarray) -> None:
         self.factor = factor / np.sqrt(np.einsum("ij,ij->i", factor, factor))[:, None]
@@ -75,19 +76,21 @@ class LowRank:
             if self.value < value + 1e-4 * slope / 2**halvings:
                 break
         else:
-            self.stuck = True
+            self.stop = Stop.STALLED
         step, change = self.factor - factor, self.gradient - gradient
         if (curvature := float(np.vdot(step, change))) > 0:
             self.history.append((step, change, curvature))
         self.count += 1
 
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
-        if self.stuck or self.count > _MAX_STEPS:
+        if not self.stop and self.count > _MAX_STEPS:
+            self.stop = Stop.STEP_LIMIT
+        if self.stop:
             return None
         goal = np.linalg.norm(self.gradient) * (min(max(factor, 1e-3), 0.5) if self.count else 2e-4)
         for _ in range(max(300, self.count)):
             self._step()
-            if self.stuck or np.linalg.norm(self.gradient) <= goal or not proceed():
+            if self.stop or np.linalg.norm(self.gradient) <= goal or not proceed():
                 break
         sdp, blocks = self.sdp, self.sdp.blocks
         products, moments = np.empty(blocks.cell_count), np.empty(len(sdp.cost))

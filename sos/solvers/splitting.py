@@ -11,12 +11,13 @@ Both S and y meet their linear constraints at every step, and both become PSD in
 
 import numpy as np
 
+from sos.budget import Pace
 from sos.conic.sdp import Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.anderson import Anderson
 from sos.solvers.backend import Array, Backend
 from sos.solvers.cone import Cone
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Stop
 from sos.solvers.threads import one_pool_at_a_time
 
 _RELAXATION = 1.6
@@ -81,7 +82,8 @@ class Splitting:
         self.affine, self.backend, self.blocks = affine, backend, affine.sdp.blocks
         self.scale = norm(affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]) or 1.0
         self.cost = cost / self.scale
-        self.count = 0
+        self.count, self._pace = 0, Pace()
+        self.stop: Stop | None = None
         self._start(np.zeros(self.blocks.cell_count), True, 0.3 / max(1, self.blocks.row_count) ** 0.5)
         self._first_penalty, self._least, self._least_at = self.core.penalty, np.inf, 0
 
@@ -96,20 +98,32 @@ class Splitting:
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
         start = self.count
         goal = self.core.residual * min(max(factor, 0.02), 0.7) if start else 0.0
-        if (
-            start > _MAX_STEPS
-            or (start > 1000 and start > 3 * self._least_at)
-            or not self.core.residual > 1e-14
-        ):
+        self.stop = self._reason_to_stop()
+        if self.stop:
             return None
         for _ in range(max(self.first_steps, start // 2)):
             if not proceed() or (self.count > start + 4 and self.core.residual <= goal):
                 break
-            self._step()
+            if not self._pace.allows_step():
+                self.stop = Stop.OUT_OF_TIME
+                break
+            with self._pace:
+                self._step()
         core = self.core
         gram = self.blocks.symmetrised(self.backend.numpy(core.gram()))
         gram *= self.scale
         return Iterate(core.coefficients / -core.penalty, gram, core.multipliers * self.scale)
+
+    def _reason_to_stop(self) -> Stop | None:
+        if not self.core.residual > 1e-14:
+            return Stop.NUMERICAL_TROUBLE if np.isnan(self.core.residual) else Stop.CONVERGED
+        if self.count > _MAX_STEPS:
+            return Stop.STEP_LIMIT
+        if self.count > 1000 and self.count > 3 * self._least_at:
+            return Stop.STALLED
+        if not self._pace.allows_step() and (self.count or self.stop):  # even the start proves a bound
+            return Stop.OUT_OF_TIME
+        return None
 
     def _step(self) -> None:
         core = self.core

@@ -13,7 +13,7 @@ from sos.solvers.run import Proceed
 _WITH_POINT = ("Solved", "AlmostSolved", "MaxIterations", "CallbackTerminated")
 
 
-class Solver:
+class ClarabelAdapter:
     def __init__(self, sdp: SDP, seconds_left: Callable[[], float]) -> None:
         self.form, self.cost = ConicForm(sdp, np.tril_indices), sdp.cost
 
@@ -46,3 +46,6 @@ class Solver:
         if str(found.status) not in _WITH_POINT:
             return None, False
         return form.iterate(np.array(found.x), np.array(found.z)), str(found.status) == "Solved"
+
+
+adapter = ClarabelAdapter

@@ -14,7 +14,7 @@ from sos.solvers.with_cvxpy import solve_quietly
 _TOLERANCES = [f"MSK_DPAR_INTPNT_CO_TOL_{name}" for name in ("PFEAS", "DFEAS", "REL_GAP")]
 
 
-class Solver:
+class MosekAdapter:
     def __init__(self, sdp: SDP, seconds_left: Callable[[], float]) -> None:
         self.blocks, self.seconds_left = sdp.blocks, seconds_left
         self.moments = cp.Variable(len(sdp.cost))
@@ -40,3 +40,6 @@ class Solver:
         gram[blocks.cell_starts[:-1][blocks.sizes == 1]] = np.ravel(next(duals, []))
         multipliers = -np.ravel(self.constraints[0].dual_value)
         return Iterate(self.moments.value, blocks.symmetrised(gram), multipliers)
+
+
+adapter = MosekAdapter

@@ -31,7 +31,7 @@ class _Muted:
         return getattr(self._stream, name)
 
 
-class Solver:
+class ScsAdapter:
     """An interrupted call returns no point, so each call takes about as many steps as all before it."""
 
     def __init__(self, sdp: SDP, seconds_left: Callable[[], float]) -> None:
@@ -78,3 +78,6 @@ class Solver:
         if found["info"]["status_val"] == scs.SIGINT:
             signal.raise_signal(signal.SIGINT)  # for the handler that SCS had put aside
         return found
+
+
+adapter = ScsAdapter
