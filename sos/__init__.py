@@ -22,6 +22,7 @@ _HOMES = {
     "Result": "sos.engine.result",
     "solve": "sos.engine.solve",
     "decompose": "sos.engine.decomposition",
+    "explain": "sos.engine.solve",
     "refute": "sos.engine.solve",
     "relax": "sos.relaxation.build",
     "sweep": "sos.sweeps.run",

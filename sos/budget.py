@@ -77,6 +77,10 @@ class Budget:
     def expired(self) -> bool:
         return self.seconds_left() <= 0
 
+    def reserve(self, seconds: float) -> None:
+        """End the search early enough to leave this long before the cutoff."""
+        self.deadline = min(self.deadline, self.cutoff - seconds)
+
     def bytes_left(self) -> float:
         used = psutil.Process().memory_info().rss if self.memory_limit < math.inf else 0
         return min(available_memory(), self.memory_limit - used)

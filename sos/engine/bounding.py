@@ -1,23 +1,31 @@
-"""Close the gap between a proved bound and an exact pseudo-expectation."""
+"""Close the gap between a proved bound and an exact pseudo-expectation.
+
+A solver's Gram matrix is projected onto its equations, and is then slightly indefinite. It is moved inside
+the cone in one of three ways: along the workspace's direction, which a bounded domain has; towards a Gram
+matrix that is well inside; or by solving for matrices with a margin. Moments are mixed with an interior point.
+"""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
 from sos.certify.definite import is_clearly_definite
+from sos.certify.on_face import simple_bounds_near
 from sos.conic.sdp import Iterate
+from sos.engine import policy
+from sos.engine.face import prove_best, suits_face
 from sos.engine.feasibility import Interior, find_interior
-from sos.engine.gap import gap_unit
-from sos.engine.tight import Faces
 from sos.engine.workspace import Workspace
-from sos.relaxation.exact import is_tiny
+from sos.solvers.registry import INTERIOR_POINT, SPLITTING
+from sos.solvers.run import Run
 
-_FINE_GAP = 1e-7  # sought beyond the user's gap while that is nearly free
-_FREE_WORK = 4e4  # the sum of the blocks' cubed sizes below which it is
-_ANCHOR_STEPS = 600
+_INSIDE_STEPS, _INSIDE_SHARES = 600, (0.1, 0.01)  # for a matrix well inside: the shares of the cost given up
+_MARGIN_SHARES = 0.3, 30  # of the gap, to give up for a margin
+_CERTIFY_SHARE = 0.9  # of the target, at which the gap is certified
+_EXAMINE_FACTOR = 3  # times the target, within which the moments are examined
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,140 +35,139 @@ class _Candidate:
     bound: float
     gram: np.ndarray
     multipliers: np.ndarray
-    deficit: float
+    deficit: float  # how far its least eigenvalue is below 0
 
 
-class Bounding:
+def try_face(work: Workspace) -> None:
+    _Gap(work).try_face()
+
+
+def close_gap(work: Workspace) -> str | None:
+    return _Gap(work).close()
+
+
+def exact_value(work: Workspace) -> None:
+    """Replace a bound that is nearly optimal by the relaxation's value, if that is plainly rational."""
+    if work.gram is not None:
+        any(map(work.ledger.offer, simple_bounds_near(work.relaxation, work.gram, work.search.optima)))
+
+
+class _Gap:
     def __init__(self, work: Workspace) -> None:
         self.work, self.ledger, self.budget = work, work.ledger, work.budget
         self.candidate: _Candidate | None = None
         self.mixture: tuple[float, np.ndarray, float] | None = None  # cost, moments, share of the centre
-        self.anchor: _Candidate | None = None  # well inside the cone; mixing it in repairs other iterates
-        self.faces = Faces(work)
-        self.trace, self.steps_left = 1.0, math.inf
-        self.target = work.options.gap
-        if sum(size**3 for size in work.relaxation.block_sizes) < _FREE_WORK:
-            self.target = min(self.target, _FINE_GAP)
+        self.inside: _Candidate | None = None
+        self.trace, self.target = 1.0, work.options.gap
+        self.steps_left = (
+            policy.patience(work.stage.task, work.options) if work.solver is SPLITTING else math.inf
+        )
+        if work.relaxation.shape.cubes < policy.FINE_WORK and work.wants_moments | bool(
+            work.relaxation.sparsity
+        ):
+            self.target = min(self.target, policy.FINE_GAP)
 
     @cached_property
     def interior(self) -> Interior | None:
-        if self.work.relaxation.sparsity and self.ledger.pseudo:
-            return None
-        return find_interior(self.work)
+        is_wanted = self.work.wants_moments or not (self.ledger.solution or self.ledger.is_irrefutable)
+        return find_interior(self.work) if is_wanted else None
 
-    def run(self) -> None:
-        ledger = self.ledger
-        in_doubt = ledger.pseudo is None and not ledger.is_irrefutable
-        if in_doubt and self.interior is None and ledger.refutation:
-            return
-        if self._try_face():
-            return
-        self.steps_left = math.inf if self.work.is_for_interior_point else self.work.patience
-        self._solve()
-        if math.isfinite(self.steps_left) and not ledger.settled and not self.budget.expired:
-            self.work.is_for_interior_point, self.steps_left = True, math.inf
-            self._solve()
+    def close(self) -> str | None:
+        """Says why the solver stopped, if that was its own decision."""
+        work, ledger = self.work, self.ledger
+        if not (ledger.solution or ledger.is_irrefutable) and self.interior is None and ledger.refutation:
+            return None
+        if work.solver is SPLITTING and not work.relaxation.system.is_bounded and not work.direction:
+            self._find_inside()
+        run = self._tighten(margin=0.0)
+        # The interior-point method's own matrices are definite, unless sparse equations are met too roughly.
+        for share in () if work.solver is INTERIOR_POINT and not work.relaxation.sparsity else _MARGIN_SHARES:
+            if ledger.settled or self.budget.expired or ledger.estimate is None or work.direction:
+                break
+            if (share > 1 and ledger.bound) or self.steps_left <= 0:
+                break
+            run = self._tighten(
+                share * max(work.options.gap, 1e-9) * ledger.unit_at(ledger.estimate) / self.trace
+            )
+        return run.stop.value if run.stop and not ledger.settled else None
 
     def _proceed(self) -> bool:
         self.steps_left -= 1
         return self.budget.proceed() and self.steps_left > 0
 
-    def _solve(self) -> None:
-        work, ledger = self.work, self.ledger
-        is_splitting = work.options.is_native and not work.is_for_interior_point
-        if is_splitting and not work.relaxation.system.is_bounded and not work.direction:
-            self._find_anchor()
-        self._tighten(margin=0.0)
-        if work.options.is_native and work.is_for_interior_point and not work.relaxation.sparsity:
-            return
-        # With no direction into the cone, aim inside it: that costs the margin times the moments' trace.
-        for share in (0.3, 30):
-            if ledger.settled or self.budget.expired or ledger.estimate is None or self.work.direction:
-                break
-            if (share > 1 and ledger.bound) or self.steps_left <= 0:
-                break
-            self._tighten(
-                share
-                * max(self.work.options.gap, 1e-9)
-                * gap_unit(ledger.estimate, ledger.floor)
-                / self.trace
-            )
+    def _start(self, margin: float) -> tuple[Run, np.ndarray | float]:
+        """The solver on Gram matrices whose eigenvalues are at least `margin`, and what to add to its own."""
+        sdp = self.work.sdp
+        shift = margin * sdp.blocks.identity() if margin else 0.0
+        return self.work.start(sdp.with_cost(sdp.cost - sdp.operator.T @ shift) if margin else sdp), shift
 
-    def _find_anchor(self) -> None:
+    def _find_inside(self) -> None:
         """Solve roughly with a wide margin, which is quick, and narrow it if nothing is that far inside."""
-        work, sdp, best = self.work, self.work.sdp, self.work.search.best
-        if best is None:
+        if (best := self.work.search.best) is None:
             return
-        trace = float((work.relaxation.rows_at(best.values[None]) ** 2).sum())
-        for share in (0.1, 0.01):
-            margin = share * gap_unit(best.cost, self.ledger.floor) / max(1, trace)
-            shift = margin * sdp.blocks.identity()
-            run, steps = (
-                work.start(sdp.with_cost(sdp.cost - sdp.operator.T @ shift)),
-                iter(range(_ANCHOR_STEPS)),
-            )
+        trace = float((self.work.relaxation.rows_at(best.values[None]) ** 2).sum())
+        for share in _INSIDE_SHARES:
+            margin = share * self.ledger.unit_at(best.cost) / max(1, trace)
+            (run, shift), last = self._start(margin), self.budget.iterations + _INSIDE_STEPS
 
-            def proceed(steps: Iterator[int] = steps) -> bool:
-                return next(steps, None) is not None and self.budget.proceed()
+            def proceed(last: int = last) -> bool:
+                return self.budget.proceed() and self.budget.iterations < last
 
             while proceed() and (iterate := run.advance(0.3, proceed)) is not None:
                 self._consider_gram(iterate.gram + shift)
                 if self.candidate and self.candidate.deficit < -margin / 3:
-                    self.anchor = self.candidate
+                    self.inside = self.candidate
                     return
 
-    def _try_face(self) -> bool:
-        work = self.work
-        if not work.relaxation.ring.domain.kinds.all() and is_tiny(work.relaxation):
-            return False  # the solver is as quick, and its moments show every minimiser
-        if (gram := self.faces.try_best()) is not None:
-            self._consider_gram(gram)
-            self._certify()
-            return self.ledger.bound is not None
-        return self.ledger.settled
+    def try_face(self) -> bool:
+        """Returns whether there is no more to do."""
+        if (gram := prove_best(self.work)) is None:
+            return self.ledger.settled
+        self._consider_gram(gram)
+        self._certify()
+        return self.ledger.bound is not None
 
-    def _tighten(self, margin: float) -> None:
-        """Run the general solver on Gram matrices whose eigenvalues are at least `margin`."""
-        work, ledger, sdp = self.work, self.ledger, self.work.sdp
-        shift = margin * sdp.blocks.identity() if margin else 0.0
-        run = work.start(sdp.with_cost(sdp.cost - sdp.operator.T @ shift) if margin else sdp)
-        factor, rounds = 1.0, 0
-        while (iterate := run.advance(factor, self._proceed)) is not None:
-            self._consider_gram(iterate.gram + shift)
-            estimate = float(sdp.cost @ iterate.moments)
-            if not math.isfinite(estimate):
+    def _tighten(self, margin: float) -> Run:
+        work, ledger, (run, shift), factor = self.work, self.ledger, self._start(margin), 1.0
+        for rounds in count(1):
+            iterate = run.advance(factor, self._proceed)
+            if iterate is None:
                 break
-            ledger.estimate, ledger.moments = estimate, work.pseudo_expectation(iterate.moments)
-            rounds += 1
+            self._consider_gram(iterate.gram + shift)
+            if not math.isfinite(estimate := float(work.sdp.cost @ iterate.moments)):
+                break
+            ledger.note_estimate(estimate)
+            ledger.note_moments(work.pseudo_expectation(iterate.moments))
             if iterate.factor is not None:
                 work.round_factor(iterate.factor)
-            elif rounds & (rounds - 1) == 0 and not self.budget.expired:
+            elif rounds.bit_count() == 1 and not self.budget.expired:
                 work.round(iterate.moments)
             low = max(ledger.low, self.candidate.bound if self.candidate else -math.inf)
             gap = self._gap(iterate, low if math.isfinite(low) or margin else iterate.bound, estimate)
-            self._report("solve", low, estimate, gap)
-            if gap <= 0.9 * self.target or low > ledger.sufficient_bound(estimate):
+            self.budget.report(work.solver.name, ledger.signed(low), ledger.signed(estimate), gap)
+            if gap <= _CERTIFY_SHARE * self.target or low > ledger.sufficient_bound(estimate):
                 self._certify()
                 if ledger.settled or not math.isfinite(low):
                     break
             if self.budget.expired or ledger.refutation or self.steps_left <= 0:
                 break
             if work.options.until_positive and self.mixture and self.mixture[0] < 0:
-                return
-            best = work.search.best
-            if best and best.cost - estimate <= abs(estimate - low) / 4 and self._try_face():
-                return
+                return run
+            seems_tight = work.search.best and work.search.best.cost - estimate <= abs(estimate - low) / 4
+            if seems_tight and suits_face(work.stage.task, work.options) and self.try_face():
+                return run
             factor = 0.7 * self.target / gap if gap > self.target else 0.5
         self._certify()
+        return run
 
     def _consider_gram(self, gram: np.ndarray) -> None:
         gram, multipliers = self.work.affine.nearest_gram(gram, self.work.sdp.cost)
         deficit = -self.work.least_eigenvalue(gram)
-        if self.anchor and 0 <= deficit < math.inf:
-            share = 1.05 * deficit / (1.05 * deficit - self.anchor.deficit) + 1e-8
-            gram += share * (self.anchor.gram - gram)
-            multipliers += share * (self.anchor.multipliers - multipliers)
-            deficit += share * (self.anchor.deficit - deficit)
+        if self.inside and 0 <= deficit < math.inf:
+            share = 1.05 * deficit / (1.05 * deficit - self.inside.deficit) + 1e-8
+            gram += share * (self.inside.gram - gram)
+            multipliers += share * (self.inside.multipliers - multipliers)
+            deficit += share * (self.inside.deficit - deficit)
         if deficit < 0 and not self.work.relaxation.system.is_bounded and not self.work.direction:
             deficit *= is_clearly_definite(self.work.sdp.blocks, gram)
         bound = self.work.provable_bound(multipliers, deficit)
@@ -171,15 +178,15 @@ class Bounding:
         """The gap that certifying now should leave. The moments are examined only once the bound is near."""
         ledger, sdp = self.ledger, self.work.sdp
         gap, near = self.ledger.between(low, ledger.high), self.ledger.between(low, estimate)
-        ledger.estimate_error = math.inf
-        if gap <= self.target or (near > 3 * self.target and not self._in_a_hurry(estimate, low)):
+        if gap <= self.target or (
+            near > _EXAMINE_FACTOR * self.target and not self._wants_rough_moments(estimate, low)
+        ):
             return min(gap, near)
         flat = sdp.operator @ iterate.moments
         self.trace = max(float(flat[sdp.blocks.diagonal].sum()), 1e-9)
-        if self.work.relaxation.sparsity or self.interior is None:
+        if not self.work.wants_moments or self.interior is None:
             deficit = max(0, -self.work.least_eigenvalue(flat))
-            slack = float(iterate.gram[sdp.blocks.diagonal].sum()) * deficit
-            ledger.estimate_error = abs(slack) / gap_unit(estimate, ledger.floor)
+            ledger.note_estimate(estimate, float(iterate.gram[sdp.blocks.diagonal].sum()) * deficit)
             return min(gap, near + ledger.estimate_error)
         moments = self.interior.adopt(self.work.relaxation, iterate.moments)
         centre, cost = self.interior.centre, self.interior.relaxation.sdp.cost
@@ -189,8 +196,8 @@ class Bounding:
             self.mixture = mixed, moments, share
         return min(gap, self.ledger.between(low, self.mixture[0])) if self.mixture else gap
 
-    def _in_a_hurry(self, estimate: float, low: float) -> bool:
-        """Whether rough moments are wanted: as the last chance, or to show that the cost is not positive."""
+    def _wants_rough_moments(self, estimate: float, low: float) -> bool:
+        """As the last chance, or to show that the cost is not positive."""
         if self.budget.expired:
             return "interior" in self.__dict__ or self.work.relaxation.system.is_bounded
         return self.work.options.until_positive and 2 * estimate < low
@@ -203,9 +210,5 @@ class Bounding:
         closed = self.ledger.between(self.ledger.low, self.ledger.high) <= self.target
         if mixture and self.interior and mixture[0] < self.ledger.high and not closed:
             self.work.offer_moments(self.interior.certificate(*mixture[1:]))
-            if self.work.argument:  # pruning keeps the value, even where the moments do not extend
-                reached = self.ledger.between(self.ledger.low, mixture[0])
-                self.ledger.reached_gap = min(self.ledger.reached_gap, reached)
-
-    def _report(self, stage: str, low: float, estimate: float, gap: float) -> None:
-        self.budget.report(stage, self.ledger.signed(low), self.ledger.signed(estimate), gap)
+            if self.work.stage.task.given:  # fewer rows keep the value, even where the moments do not extend
+                self.ledger.note_gap(self.ledger.between(self.ledger.low, mixture[0]))

@@ -6,11 +6,12 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from sos.algebra import Rational, to_rational
-from sos.algebra.numbers import to_float
-from sos.certificate import Certificate, Optimum
+from sos.algebra.numbers import binary_value, to_float
+from sos.budget import OverBudget
+from sos.certificate import Certificate, Optimum, Points
 from sos.certify.moments import point_certificate
 from sos.check import Verdict, verify, with_optimum
-from sos.engine.gap import exact_gap, gap_floor, gap_unit, relative_gap
+from sos.engine.gap import exact_gap, gap_floor
 from sos.engine.lattice import integer_step
 from sos.engine.options import Options
 from sos.errors import LimitError
@@ -19,11 +20,13 @@ from sos.points import Solution
 from sos.points.solution import Point
 from sos.relaxation.system import System
 
+_POINT_ERROR = 1e-8  # of the relative cost of a point that local search calls feasible
+
 
 class Ledger:
     """The best accepted certificate of each kind. Values are those of `problem.cost`, which is minimised.
 
-    `estimate`, `reached_gap`, `moments` and `solution` come from the search and prove nothing.
+    What the `note_` methods keep, and `solution`, come from the search and prove nothing.
     """
 
     def __init__(self, system: System, degree: int, options: Options) -> None:
@@ -47,6 +50,58 @@ class Ledger:
         self.estimate_error = math.inf
         self.moments: PseudoExpectation | None = None
         self.obstacle: str | None = None  # why something is missing, and what to try
+        self.matrix_size: int | None = None  # of the largest block solved, where symmetry or cliques lower it
+
+    def inner(
+        self, system: System, degree: int, options: Options, level: Rational, unit: Rational
+    ) -> "Ledger":
+        """For a reduced problem, where this one's cost is level + unit * cost."""
+        ledger = Ledger(system, degree, options)
+        ledger.floor = min(ledger.floor, self.floor / unit)
+        ledger.level, ledger.unit = self.level + self.unit * to_float(level), self.unit * to_float(unit)
+        return ledger
+
+    def note_estimate(self, cost: float, error: float = math.inf) -> None:
+        self.estimate, self.estimate_error = cost, abs(error) / self.unit_at(cost)
+
+    def note_moments(self, moments: PseudoExpectation) -> None:
+        self.moments = moments
+
+    def note_gap(self, gap: float) -> None:
+        self.reached_gap = min(self.reached_gap, gap)
+
+    def note_obstacle(self, text: str) -> None:
+        self.obstacle = text
+
+    def note_size(self, rows: int) -> None:
+        self.matrix_size = rows
+
+    def note_hindrances(self, inner: "Ledger", is_equivalent: bool) -> None:
+        """What a reduced problem shows about why there is no more to be had."""
+        if is_equivalent:
+            self.is_at_limit |= inner.is_at_limit
+            self.obstacle = inner.obstacle or self.obstacle
+        if (inner.problem.system == self.problem.system and inner.degree == self.degree) or is_equivalent:
+            self.is_irrefutable |= inner.is_irrefutable or inner.pseudo is not None
+
+    def adopt_estimates(self, inner: "Ledger", level: Rational, unit: Rational, has_our_bound: bool) -> None:
+        """From an equivalent problem, where this one's cost is level + unit * cost."""
+        self.matrix_size = inner.matrix_size
+        if inner.estimate is not None and math.isfinite(inner.estimate):
+            self.note_estimate(to_float(level + unit * binary_value(inner.estimate)))
+        if has_our_bound and inner.bound:
+            low = inner.cost_of(inner.bound)
+            sizes = unit * max(inner.floor, abs(low)), max(self.floor, abs(level + unit * low))
+            self.note_gap(inner.gap * to_float(sizes[0] / sizes[1]))
+
+    def compare_with_solution(self) -> None:
+        """A solution that is feasible only to rounding error is an estimate, once the bound is near it."""
+        if (
+            self.solution
+            and not self.settled
+            and self.between(self.low, self.solution.cost) <= self.options.gap / 2
+        ):
+            self.note_estimate(self.solution.cost, _POINT_ERROR * self.unit_at(self.solution.cost))
 
     def offer(self, certificate: Certificate | None) -> bool:
         """Keep a certificate if the checker accepts it for this very problem and degree."""
@@ -55,6 +110,8 @@ class Ledger:
         try:
             if not (verdict := verify(certificate, self.problem)):
                 return False
+        except OverBudget:
+            raise
         except LimitError as error:
             self.obstacle = str(error)
             return False
@@ -83,7 +140,7 @@ class Ledger:
         if self.bound and self.bound.optimum:
             return
         if point is None or cost is None:
-            margin = 0 if self.solution_cost is None else 1e-6 * gap_unit(solution.cost, self.floor)
+            margin = 0 if self.solution_cost is None else 1e-6 * self.unit_at(solution.cost)
             if self.solution is None or solution.cost < self.solution.cost - margin:
                 self.solution, self.point, self.solution_cost, self.point_verdict = solution, None, None, None
             return
@@ -95,6 +152,13 @@ class Ledger:
     def cost_of(self, certificate: Certificate) -> Rational:
         value = to_rational(certificate.claim.value or 0)
         return -value if self.problem.sense == "maximize" else value
+
+    def cost_at(self, point: Point) -> Rational:
+        return self.problem.cost.evaluate(dict(zip(self.problem.variables, point, strict=True)))
+
+    def unit_at(self, cost: float) -> float:
+        """What a distance from this cost is divided by, to give a gap."""
+        return max(abs(cost), to_float(self.floor), math.ulp(0))
 
     def signed(self, cost: float) -> float:
         """A cost as a value of the user's objective."""
@@ -127,7 +191,7 @@ class Ledger:
 
     def between(self, low: float, high: float) -> float:
         """The gap that these two costs would leave."""
-        return relative_gap(low, high, self.floor)
+        return abs(high - low) / self.unit_at(low) if math.isfinite(low) and math.isfinite(high) else math.inf
 
     @property
     def rests_on_estimate(self) -> bool:
@@ -178,3 +242,15 @@ class Ledger:
         if self.options.until_positive and (self.low > 0 or self.high <= 0):
             return True
         return self.gap <= self.options.gap or (self.options.until_optimal and self.prove_optimum())
+
+    @property
+    def is_over(self) -> bool:
+        return self.settled or self.no_bound is not None
+
+    @property
+    def has_only_point(self) -> bool:
+        return self.pseudo is not None and isinstance(self.pseudo.proof, Points)
+
+    @property
+    def findings(self) -> tuple[object, ...]:
+        return self.bound, self.pseudo, self.refutation, self.no_bound, self.solution

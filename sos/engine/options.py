@@ -17,6 +17,7 @@ class Options:
     until_optimal: bool = False
     time_limit: float | None = None
     seed: int = 0
+    memory_limit: float | None = None
     until_positive: bool = False  # stop once it is known whether the cost is positive
 
     def __post_init__(self) -> None:
@@ -30,6 +31,12 @@ class Options:
             isinstance(self.time_limit, numbers.Real) and self.time_limit > 0
         ):
             raise InputError(f"The time limit must be a positive number of seconds, not {self.time_limit!r}.")
+        if self.memory_limit is not None and not (
+            isinstance(self.memory_limit, numbers.Real) and self.memory_limit > 0
+        ):
+            raise InputError(
+                f"The memory limit must be a positive number of gigabytes, not {self.memory_limit!r}."
+            )
         if not isinstance(self.seed, numbers.Integral) or self.seed < 0:
             raise InputError(f"The seed must be a whole number of at least 0, not {self.seed!r}.")
 

@@ -10,19 +10,19 @@ from sos.certificate import Certificate, Curve
 from sos.check.verdict import number_text
 from sos.engine.gap import exact_gap
 from sos.engine.moments import FoundMoments
-from sos.engine.result import Result, Status
+from sos.engine.result import Result, Status, Step
 from sos.engine.workspace import Workspace
 
 
-def conclude(work: Workspace) -> Result:
-    ledger, relaxation = work.ledger, work.relaxation
+def conclude(work: Workspace, sparsity: str | None, matrix_size: int, steps: list[Step]) -> Result:
+    ledger = work.ledger
     ledger.prove_optimum()
     status, certificate = _status(work)
     found: dict[str, Any] = {}
     if status != "infeasible":
         found = _solution(work)
         # A sparse relaxation says nothing of the dense one, so only a solution that settles it is passed on.
-        pseudo = ledger.pseudo if not relaxation.sparsity or status == "not_refuted" else None
+        pseudo = ledger.pseudo if not sparsity or status == "not_refuted" else None
         found |= {
             "estimate": None
             if ledger.estimate is None or status == "no_bound"
@@ -34,11 +34,12 @@ def conclude(work: Workspace) -> Result:
     return Result(
         problem=ledger.problem,
         status=status,
-        reason=_reason(work, status),
-        degree=relaxation.degree,
+        reason=_reason(work, status, sparsity),
+        degree=ledger.degree,
         solver="native" if work.options.is_native else work.options.solver,
-        matrix_size=work.matrix_size,
-        sparsity=relaxation.sparsity,
+        matrix_size=ledger.matrix_size or matrix_size,
+        sparsity=sparsity,
+        steps=steps,
         certificate=certificate,
         verdict=ledger.verdicts[certificate] if certificate else None,
         interrupted=work.budget.interrupted,
@@ -68,7 +69,7 @@ def _solution(work: Workspace) -> dict[str, Any]:
     exact, bound = ledger.point, ledger.bound
     labels = [problem.label(name) for name in problem.variables]
     values = solution.values.tolist() if exact is None else list(map(to_float, exact))
-    kinds = work.relaxation.ring.domain.kinds
+    kinds = ledger.system.ring.domain.kinds
     return {
         "best_value": problem.sense and ledger.signed(solution.cost if cost is None else to_float(cost)),
         "best_point": {
@@ -87,9 +88,8 @@ def _solution(work: Workspace) -> dict[str, Any]:
     }
 
 
-def _reason(work: Workspace, status: Status) -> str:
-    ledger, budget, degree = work.ledger, work.budget, work.relaxation.degree
-    sparsity = work.relaxation.sparsity
+def _reason(work: Workspace, status: Status, sparsity: str | None) -> str:
+    ledger, budget, degree = work.ledger, work.budget, work.ledger.degree
     if status == "infeasible":
         return f"The checker accepted a refutation of degree {degree}."
     if status == "not_refuted":
@@ -124,7 +124,7 @@ def _reason(work: Workspace, status: Status) -> str:
         return f"{cause} {progress}; allow more time to go further."
     if ledger.is_at_limit:
         return f"The gap closed to {ledger.gap:.1e}, the limit of precision; the value may be irrational."
-    advice = "another solver or degree" if work.relaxation.system.is_bounded else "adding a ball constraint"
+    advice = "another solver or degree" if ledger.system.is_bounded else "adding a ball constraint"
     if status == "bounded" and ledger.gap < 1e-4:
         advice = "a larger gap, as this is the accuracy that floating point allows at this size"
     return ledger.obstacle or f"The solver stalled {progress}{weaker}; try {advice}."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -24,6 +24,18 @@ if TYPE_CHECKING:
     from sos.points.answers import Minimizers
 
 Status = Literal["bounded", "infeasible", "not_refuted", "no_bound", "unknown"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One method that ran. `outcome` starts with "settled", "improved" or "nothing new", or is a failure."""
+
+    method: str
+    matrix_size: int | None  # if it solved a relaxation
+    iterations: int
+    seconds: float
+    outcome: str
+    reductions: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -50,6 +62,7 @@ class Result:
     pseudo_verdict: Verdict | None = None  # on `pseudo_certificate`
     point_verdict: Verdict | None = None  # on `best_point_exact`
     moments: FoundMoments = field(default_factory=FoundMoments)
+    steps: list[Step] = field(default_factory=list)
     history: list[Progress] = field(default_factory=list)
 
     @property
@@ -119,6 +132,7 @@ class Result:
             "optimal": self.optimal,
             "optimal_exactly": self.optimal_exactly,
             "seconds": self.seconds,
+            "steps": [asdict(step) | {"reductions": list(step.reductions)} for step in self.steps],
         }
 
     def __repr__(self) -> str:

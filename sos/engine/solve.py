@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Problem
-from sos.budget import Budget, Progress
-from sos.engine.ledger import Ledger
+from sos.budget import GB, Budget, Progress, bytes_left
+from sos.engine import policy
+from sos.engine.drive import Driver
+from sos.engine.explain import Explanation
 from sos.engine.options import Options
+from sos.engine.plan import last_resort, plan, simplified
 from sos.engine.report import conclude
 from sos.engine.result import Result
-from sos.engine.routes import pursue
 from sos.engine.workspace import Workspace
 from sos.errors import InputError, LimitError
-from sos.relaxation.build import relax, require_degree
+from sos.reductions.stage import Stage
+from sos.reductions.task import Task
+from sos.relaxation.build import require_degree, require_sparsity
+from sos.relaxation.system import System
+from sos.solvers.external import require_installed
+from sos.solvers.registry import SOLVERS
 from sos.solvers.threads import one_thread
 
-_THREADED_SIZE = 300  # below this, waking threads costs more than they save
+_REFUTING_DEGREE = 6
 
 
 def solve(
@@ -31,6 +38,7 @@ def solve(
     gap: float = 1e-4,
     until_optimal: bool = False,
     time_limit: float | None = None,
+    memory_limit: float | None = None,
     sparsity: str = "auto",
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
@@ -43,40 +51,89 @@ def solve(
         device: "cpu", or "cuda" for the native solver on PyTorch.
         gap: the relative distance between the bound and the pseudo-expectation's value at which to stop.
         until_optimal: also stop as soon as the best solution is proved optimal.
-        time_limit: seconds after which the search stops, as it does on Ctrl-C. Its best iterate is
-            still certified and checked, which takes a little longer.
+        time_limit: seconds after which the search stops, as it does on Ctrl-C. With making its best
+            iterate exact and checking it, the result comes within 1.25 times this plus 2 seconds.
+        memory_limit: gigabytes for the whole process; by default what is free.
         sparsity: "auto", "none", "correlative" or "term". The last two can weaken the bound, and "auto"
             uses them only when the dense relaxation is too costly.
         seed: of the local search.
         progress: called now and then with a `Progress`.
     """
-    options = Options(solver, device, gap, until_optimal, time_limit, seed)
-    budget = Budget(time_limit, listener=progress)
-    relaxation = relax(problem, degree, sparsity=sparsity)
-    work = Workspace(relaxation, Ledger(relaxation.system, relaxation.degree, options), budget)
-    work.backend.require_memory(relaxation.memory_bytes)
-    threads = one_thread() if relaxation.matrix_size < _THREADED_SIZE else nullcontext()
-    with threads, np.errstate(all="ignore"), budget.running():
-        try:
-            with work.backend.numpy_errors():
-                pursue(work)
-        except np.linalg.LinAlgError:
-            work.ledger.obstacle = "The numbers left the range of floating point; rescale the problem."
-        except MemoryError:
-            work.ledger.obstacle = "Memory ran out; free some, or use a lower degree."
-    return conclude(work)
+    options = Options(solver, device, gap, until_optimal, time_limit, seed, memory_limit)
+    budget = Budget(time_limit, memory_limit, progress)
+    work = Workspace.of(_task(problem, degree, sparsity, options), options, budget)
+    driver, relaxation = Driver(work), None
+    with np.errstate(all="ignore"), budget.running():
+        with driver.guarded_by_budget("building the relaxation"):
+            main = _fitting(work, simplified(work.stage))
+            relaxation = None if main.task.is_too_large else main.task.relaxation
+            is_small = relaxation is not None and relaxation.matrix_size < policy.THREADED_ROWS
+            with one_thread() if is_small else nullcontext():
+                driver.drive(plan(main, options))
+            if not (relaxation or work.ledger.is_over or budget.expired):
+                main.task.relaxation  # noqa: B018 (it refuses, and says what would fit)
+        driver.drive(last_resort(work.stage))
+    is_lossless = relaxation is None or (
+        sparsity == "auto" and relaxation.degree == 2 and relaxation.sparsity == "correlative"
+    )
+    size = (
+        relaxation.matrix_size
+        if relaxation
+        else max((step.matrix_size or 0 for step in driver.steps), default=0)
+    )
+    return conclude(
+        work, None if is_lossless or relaxation is None else relaxation.sparsity, size, driver.steps
+    )
 
 
-def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
+def explain(
+    problem: Problem, degree: int | None = None, *, sparsity: str = "auto", **given: Any
+) -> Explanation:
+    """The plan that `solve` would follow with these options, and its estimates. Nothing is solved."""
+    options = Options(**given)
+    work = Workspace.of(
+        _task(problem, degree, sparsity, options), options, Budget(None, options.memory_limit)
+    )
+    with np.errstate(all="ignore"), work.budget.running():
+        main = _fitting(work, simplified(work.stage))
+        return Explanation.of([*plan(main, options), *last_resort(work.stage)])
+    raise KeyboardInterrupt
+
+
+def _task(problem: Problem, degree: int | None, sparsity: str, options: Options) -> Task:
+    require_installed(options.solver)
+    degree = require_degree(problem, degree)
+    return Task(System(problem), degree, require_sparsity(sparsity))
+
+
+def _fitting(work: Workspace, main: Stage) -> Stage:
+    """Refuse at once what cannot fit. A system is spared, since it may have a solution or a cheap refutation."""
+    task, solver = main.task, work.options.solver
+    if task.problem.sense or not task.is_too_large:
+        relaxation = task.relaxation
+        work.backend.require_memory(relaxation.memory_bytes)
+        if (
+            not work.options.is_native
+            and (needed := SOLVERS[solver].estimate(relaxation.shape).memory) > bytes_left()
+        ):
+            raise LimitError(
+                f"The solver {solver!r} would need about {needed / GB:,.0f} GB for a matrix of size "
+                f"{relaxation.matrix_size}, more than is available. Use the solver 'native' or 'scs'."
+            )
+    return main
+
+
+def refute(problem: Problem, max_degree: int | None = None, **options: Any) -> Result:
     """The result of the least degree that refutes a system, or else of the last degree tried.
 
-    It stops early at a true solution. Options are those of `solve`; a time limit covers all degrees.
+    `max_degree` is by default 6, or the least that covers the system. It stops early at a true solution.
+    Options are those of `solve`; a time limit covers all degrees.
     """
     least = require_degree(problem, None)
     if problem.sense:
         raise InputError("Only a system can be refuted. Make the objective a claim with at_least or at_most.")
     budget = Budget(Options(time_limit=options.get("time_limit")).time_limit)
-    last = require_degree(problem, max_degree)
+    last = require_degree(problem, max(least, _REFUTING_DEGREE) if max_degree is None else max_degree)
     result = solve(problem, least, **options)
     for degree in range(least + 2, last + 1, 2):
         if (
@@ -102,5 +159,5 @@ def refute(problem: Problem, max_degree: int = 6, **options: Any) -> Result:
             break
         if higher.status == "infeasible" and result.status == "unknown":
             higher = replace(higher, reason=f"{higher.reason} Degree {degree - 2} was left undecided.")
-        result = higher
+        result = replace(higher, steps=result.steps + higher.steps)
     return replace(result, seconds=budget.seconds)

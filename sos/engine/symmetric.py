@@ -10,9 +10,8 @@ from scipy.linalg import qr
 
 from sos.certify.identity import gram_certificate
 from sos.conic.sdp import SDP, Blocks, Iterate
-from sos.engine.gap import gap_unit
-from sos.engine.reduction import Action, Reduction
 from sos.engine.workspace import Workspace
+from sos.reductions.symmetry import Action, InvariantProgram
 from sos.relaxation.group import orbits
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.pruning import prune
@@ -26,39 +25,35 @@ _FEW_ORBITS, _MAX_ORBITS = 400, 4000
 _MAX_PRODUCTS = 1e8  # floats formed for one block's share of the Newton system
 
 
-def use_symmetry(outer: Workspace) -> bool:
-    """Returns whether nothing is left to do."""
+def use_symmetry(outer: Workspace) -> str | None:
     system, degree = outer.relaxation.system, outer.relaxation.degree
-    if outer.relaxation.sparsity or not outer.options.is_native or outer.ledger.settled:
-        return False
     relaxation = Relaxation(system, degree, dense_layout(system, degree, drop=False))
     if system.problem.sense:
         relaxation = prune(relaxation)
     if not relaxation.matrix_size or not (action := Action(relaxation.tables)).is_closed:
-        return False
+        return "the group does not act on the rows"
     moment_orbits = orbits(relaxation.moment_count, action.moments)
     count = int(moment_orbits.max()) + 1
     # A small group leaves so many unknowns that splitting on the full blocks is faster.
     splitting = sum(100.0 * size**3 for size in relaxation.block_sizes) if system.is_bounded else np.inf
     if count > _MAX_ORBITS or (count > _FEW_ORBITS and count**3 > splitting):
-        return False
-    reduction = Reduction(relaxation, action, moment_orbits)
+        return "the group is too small"
+    reduction = InvariantProgram(relaxation, action, moment_orbits)
     if count * reduction.sdp.blocks.sizes.max() ** 2 > _MAX_PRODUCTS:
-        return False
-    work = Workspace(relaxation, outer.ledger, outer.budget)
-    work.search = outer.search
+        return "the reduced blocks are too large"
+    work = outer.on(relaxation)
     route = _Route(work, reduction)
     if route.is_solvable and (not system.problem.sense or not route.bound()):
         route.decide()
-    if is_done := outer.ledger.settled or (outer.budget.expired and outer.ledger.bound is not None):
-        outer.matrix_size = int(route.sdp.blocks.sizes.max(initial=0))
-    return is_done
+    if outer.ledger.settled or (outer.budget.expired and outer.ledger.bound is not None):
+        outer.ledger.note_size(int(route.sdp.blocks.sizes.max(initial=0)))
+    return None
 
 
 class _Route:
     """`sdp` is the reduced program without the rows that its equations make dependent."""
 
-    def __init__(self, work: Workspace, reduction: Reduction) -> None:
+    def __init__(self, work: Workspace, reduction: InvariantProgram) -> None:
         self.work, self.ledger, self.budget = work, work.ledger, work.budget
         self.reduction, self.whole = reduction, reduction.sdp
         whole, blocks = self.whole, self.whole.blocks
@@ -126,10 +121,9 @@ class _Route:
         estimate, sdp = self._nearest_moments(last.moments), self.sdp
         deficit = max(0, -least_eigenvalue(sdp.blocks, sdp.operator @ estimate))
         if deficit < 1e-6 or moments is not None:
-            ledger.estimate = float(cost @ estimate)
             slack = deficit * float(last.gram[sdp.blocks.diagonal].sum())
-            ledger.estimate_error = slack / gap_unit(ledger.estimate, ledger.floor)
-            ledger.moments = self.work.pseudo_expectation(estimate[self.reduction.moment_orbits])
+            ledger.note_estimate(float(cost @ estimate), slack)
+            ledger.note_moments(self.work.pseudo_expectation(estimate[self.reduction.moment_orbits]))
             if not ledger.prove_optimum() and not self.budget.expired:
                 self.work.round(estimate[self.reduction.moment_orbits])
         if moments is not None and high < ledger.high and ledger.between(low, ledger.high) > 100 * _FINE_GAP:

@@ -1,131 +1,118 @@
-"""One relaxation at work, with the tools that its stages share."""
+"""One stage of a plan at work, with the arrays and tools that its attempts share."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sos.budget import Budget
-from sos.certificate import Certificate, Moments
+from sos.certificate import Certificate
 from sos.certify.definite import Direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
-from sos.certify.witness import PruningArgument
 from sos.conic.sdp import SDP
+from sos.engine import policy
 from sos.engine.ledger import Ledger
 from sos.engine.options import Options
-from sos.engine.tree_samples import tree_samples
-from sos.errors import LimitError
-from sos.memory import available_memory
 from sos.moments.pseudo import PseudoExpectation
 from sos.points import LocalSearch
-from sos.relaxation.domain import Kind
+from sos.points.tree_samples import tree_samples
+from sos.reductions.lower_degree import LowerDegree
+from sos.reductions.stage import Stage
+from sos.reductions.task import Reduction, Task
 from sos.relaxation.exact import is_tiny
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
-from sos.solvers.external import External, interior_point_bytes, require_installed
-from sos.solvers.interior import InteriorPoint
-from sos.solvers.low_rank import LowRank, has_unit_diagonal_only
-from sos.solvers.run import Run
-from sos.solvers.schur import is_cheap
+from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SPLITTING
+from sos.solvers.run import Given, Run, Solver
 from sos.solvers.splitting import Splitting
 
 _HYPERPLANES = 32
 
 
 class Workspace:
-    """`argument` is set if rows were pruned, and `gram` is the float matrix behind the last bound proved."""
+    """`gram` is the float matrix behind the last bound proved, and `faces` lists the optima that were tried."""
 
-    def __init__(self, relaxation: Relaxation, ledger: Ledger, budget: Budget) -> None:
-        self.argument: PruningArgument | None = None
-        self.gram: np.ndarray | None = None
-        self.relaxation, self.ledger, self.budget = relaxation, ledger, budget
+    def __init__(self, stage: Stage, ledger: Ledger, budget: Budget, outer: Workspace | None = None) -> None:
+        self.stage, self.ledger, self.budget, self.outer = stage, ledger, budget, outer
         self.options = ledger.options
-        self.matrix_size = relaxation.matrix_size  # of the largest block solved, which symmetry may lower
-        self.backend = backend_for(self.options.device)
-        solver = self.options.solver
-        require_installed(solver)
-        if (needed := interior_point_bytes(solver, relaxation.block_sizes)) > available_memory():
-            raise LimitError(
-                f"The solver {solver!r} would need about {needed / 2**30:,.0f} GB for a matrix of size "
-                f"{relaxation.matrix_size}, more than is available. Use the solver 'native' or 'scs'."
-            )
+        self.backend: Any = outer.backend if outer else backend_for(self.options.device)
+        self.gram: np.ndarray | None = None
+        self.faces: list[tuple[float, int]] = []
+        self._lifted: list[object] = []
 
-    def of(self, relaxation: Relaxation, options: Options | None = None) -> Workspace:
-        """A workspace for another problem, on the same budget."""
-        ledger = Ledger(relaxation.system, relaxation.degree, options or self.options)
-        return Workspace(relaxation, ledger, self.budget)
+    @staticmethod
+    def of(task: Task, options: Options, budget: Budget) -> Workspace:
+        return Workspace(Stage(task), Ledger(task.system, task.even_degree, options), budget)
 
-    def after(self, argument: PruningArgument) -> Workspace:
-        """The same work on the rows that pruning leaves."""
-        pruned = Workspace(argument.pruning.relaxation(), self.ledger, self.budget)
-        pruned.search, pruned.argument = self.search, argument
-        return pruned
+    def inner(self, stage: Stage) -> Workspace:
+        """A reduction that keeps the problem and the degree shares the ledger, so nothing is checked twice."""
+        task, reduction, ledger = stage.task, stage.reduction, self.ledger
+        assert reduction is not None
+        if task.system is not self.stage.task.system or task.degree != self.stage.task.degree:
+            options = self.options
+            if reduction.seeks_sign:
+                options = replace(options, gap=policy.SIGN_GAP, until_optimal=False, until_positive=True)
+            ledger = ledger.inner(task.system, task.even_degree, options, reduction.level, reduction.unit)
+        work = Workspace(stage, ledger, self.budget, self)
+        if ledger is self.ledger or isinstance(reduction, LowerDegree):
+            work.search = self.search
+            ledger.offer_solution(self.search.best)
+        return work
+
+    def on(self, relaxation: Relaxation) -> Workspace:
+        task = self.stage.task
+        return self.inner(self.stage.then(Reduction(task, replace(task, given=relaxation))))
 
     @property
-    def sparsity(self) -> str:
-        """As `relax` takes it."""
-        return self.relaxation.sparsity or "none"
+    def chain(self) -> list[Workspace]:
+        """This workspace, and those around it up to the user's."""
+        return [self, *(self.outer.chain if self.outer else ())]
+
+    def is_news(self, finding: object) -> bool:
+        """True only the first time, so that nothing is lifted twice."""
+        is_fresh = not any(finding is other for other in self._lifted)
+        self._lifted += [finding] * is_fresh
+        return is_fresh
+
+    @property
+    def relaxation(self) -> Relaxation:
+        return self.stage.task.relaxation
 
     @property
     def sdp(self) -> SDP:
         return self.relaxation.sdp
 
     @cached_property
+    def solver(self) -> Solver:
+        return policy.solver_for(self.stage.task, self.options)
+
+    @property
+    def wants_moments(self) -> bool:
+        """Whether exact moments of this relaxation are a pseudo-expectation of the user's degree."""
+        reductions = self.stage.reductions
+        is_whole = not self.relaxation.sparsity or any(each.completes_moments for each in reductions)
+        return is_whole and not any(isinstance(each, LowerDegree) for each in reductions)
+
+    @cached_property
     def affine(self) -> Affine:
-        is_chain = self.relaxation.sparsity and len(self.sdp.right_side) > 1 and self.is_for_interior_point
+        is_chain = self.relaxation.sparsity and len(self.sdp.right_side) > 1 and self.solver is INTERIOR_POINT
         return NormalAffine(self.sdp) if is_chain else Affine(self.sdp)
 
     @cached_property
     def search(self) -> LocalSearch:
-        system = self.relaxation.system
+        system = self.stage.task.system
         return LocalSearch(system.problem, system.ring, self.options.seed, system.cost)
 
-    @cached_property
-    def is_low_rank(self) -> bool:
-        relaxation = self.relaxation
-        is_large_cut = relaxation.degree == 2 and relaxation.matrix_size > 40 and not relaxation.sparsity
-        on_signs = bool((relaxation.ring.domain.kinds == Kind.SIGN).all())
-        return self.options.is_native and is_large_cut and on_signs and has_unit_diagonal_only(self.sdp)
-
-    @cached_property
-    def is_for_interior_point(self) -> bool:
-        """Splitting is reliable where every iterate gives a bound, so there it takes over much sooner."""
-        sdp = self.sdp
-        if self.relaxation.sparsity and is_cheap(sdp, available_memory()):
-            return True
-        return self._is_within(300, 1e6) if self._is_plain else self._is_within(2000, 2e7)
-
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the domain is discrete in part, or a lone sphere or ball. Splitting suits those."""
-        system = self.relaxation.system
-        is_lone = len(system.equalities) + len(system.inequalities) <= 1
-        return system.is_bounded and (is_lone or bool(system.ring.domain.kinds.any()))
-
-    def _is_within(self, unknowns: int, work: float) -> bool:
-        count = len(self.sdp.cost) + self.sdp.equalities.shape[0]
-        return count <= unknowns and count * self.relaxation.matrix_size**2 <= work
-
-    @property
-    def patience(self) -> float:
-        """First-order steps worth half an interior-point solve, where that method could take over."""
-        if not self.options.is_native or self._is_plain or not self._is_within(6000, 3e8):
-            return np.inf
-        return 100 + len(self.sdp.cost) ** 3 / sum(4 * size**3 + 3e5 for size in self.relaxation.block_sizes)
-
     def start(self, sdp: SDP) -> Run:
-        """The solver that suits this program, which is the relaxation's or one derived from it."""
-        if not self.options.is_native:
-            return External(sdp, self.options.solver, self.budget.seconds_left)
-        if sdp is self.sdp and self.is_low_rank:
-            return LowRank(sdp)
-        if self.is_for_interior_point:
-            return InteriorPoint(sdp)
-        return Splitting(
-            self.affine if sdp.operator is self.sdp.operator else Affine(sdp), sdp.cost, self.backend
+        """The solver on this program, which is the relaxation's or one derived from it."""
+        solver = SPLITTING if self.solver is LOW_RANK and sdp is not self.sdp else self.solver
+        return solver.start(
+            sdp, Given(self.backend, (lambda: self.affine) if sdp.operator is self.sdp.operator else None)
         )
 
     def least_eigenvalue(self, flat: np.ndarray) -> float:
@@ -140,7 +127,7 @@ class Workspace:
         """
         sdp, identity = self.sdp, self.sdp.blocks.identity()
         system, zero = self.relaxation.system, np.zeros_like(sdp.cost)
-        has_definite_iterates = self.options.is_native and self.is_for_interior_point
+        has_definite_iterates = self.solver is INTERIOR_POINT
         if not system.is_bounded and (has_definite_iterates or not system.problem.system):
             return None
         gram, multipliers = self.affine.nearest_gram(identity, zero)
@@ -187,9 +174,10 @@ class Workspace:
         return accepted
 
     def offer_moments(self, certificate: Certificate | None) -> bool:
-        """Offer a pseudo-expectation of this relaxation, after extending it to any pruned rows."""
-        if certificate and self.argument and isinstance(certificate.proof, Moments):
-            certificate = self.argument.extend(certificate.proof)
+        """Offer moments of this relaxation, after extending them to the rows that it lacks."""
+        for work in self.chain:
+            if certificate and work.stage.reduction and work.outer and work.outer.ledger is self.ledger:
+                certificate = work.stage.reduction.lift(certificate)
         return self.ledger.offer(certificate)
 
     def pseudo_expectation(self, moments: np.ndarray) -> PseudoExpectation:

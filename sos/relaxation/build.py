@@ -33,9 +33,13 @@ def relax(problem: Problem, degree: int | None = None, *, sparsity: str = "auto"
     `sparsity` is "none", "correlative" or "term"; "auto" is "none" unless that is too costly.
     """
     degree = require_degree(problem, degree)
+    return choose(System(problem), degree, require_sparsity(sparsity))
+
+
+def require_sparsity(sparsity: str) -> str:
     if not isinstance(sparsity, str) or sparsity not in SPARSITIES:
         raise InputError(f"Unknown sparsity {shorten(repr(sparsity))}. Use one of: {', '.join(SPARSITIES)}.")
-    return choose(System(problem), degree, sparsity)
+    return sparsity
 
 
 def choose(system: System, degree: int, sparsity: str = "auto") -> Relaxation:

@@ -1,6 +1,8 @@
 """A problem as arrays, with the structure that every degree's relaxation shares."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -13,7 +15,9 @@ from sos.relaxation.signs import SignClasses
 class System:
     """The cost, and the constraints that are not rewrite rules, in normal form."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, degrees: Sequence[int] = ()) -> None:
+        """The first constraints count with at least these `degrees`, as they had them before a reduction."""
+        self._least_degrees = degrees
         self.problem = problem
         self.group = generators(problem)
         self.ring = Ring(problem)
@@ -27,7 +31,12 @@ class System:
 
     def spare_degree(self, constraint: int, degree: int) -> int:
         """The degree left for a constraint's multiplier. Degrees are measured before reduction."""
-        return degree - self.problem.system[constraint].polynomial.degree
+        return degree - self.degrees[constraint]
+
+    @cached_property
+    def degrees(self) -> list[int]:
+        least = chain(self._least_degrees, repeat(0))
+        return [max(item.polynomial.degree, next(least)) for item in self.problem.system]
 
     @cached_property
     def signs(self) -> SignClasses:

@@ -16,12 +16,12 @@ from sos.budget import Budget, TooLarge
 from sos.certificate import Certificate, Claim, Identity, Square
 from sos.certify.identity import bound_claim, constant_square, scaled_identity
 from sos.conic.echelon import Row
-from sos.engine.ledger import Ledger
 from sos.engine.options import Options
 from sos.engine.workspace import Workspace
 from sos.programs.assembly import Assembly
 from sos.programs.gram_system import UnmatchedError, combine
 from sos.programs.search import Search, StuckError
+from sos.reductions.task import Task
 from sos.relaxation.layout import Block, Equation, Layout
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.ring import Ring
@@ -155,8 +155,8 @@ class Neighbourhood:
     def _lifted(self) -> Iterator[Certificate]:
         """Project onto the identity's equations, then trade a little of the bound for definiteness."""
         relaxation, tables = self._relaxation, self._relaxation.tables
-        ledger = Ledger(self.system, self.given.degree, Options())
-        work = Workspace(relaxation, ledger, self.budget)
+        work = Workspace.of(Task(self.system, self.given.degree, given=relaxation), Options(), self.budget)
+        ledger = work.ledger
         grams = (self._blocks[part].gram / to_float(tables.factors[part.constraint]) for part in tables.parts)
         flat = np.concatenate([gram.ravel() for gram in grams]) / tables.blocks.outer(relaxation.weights)
         gram, multipliers = work.affine.nearest_gram(flat, relaxation.sdp.cost)

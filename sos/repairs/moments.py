@@ -8,12 +8,12 @@ import numpy as np
 from sos.budget import Budget
 from sos.certificate import Certificate, Claim
 from sos.engine.feasibility import find_interior
-from sos.engine.ledger import Ledger
 from sos.engine.options import Options
 from sos.engine.workspace import Workspace
 from sos.errors import InputError
 from sos.moments.maps import as_floats, rounded
 from sos.moments.pseudo import PseudoExpectation
+from sos.reductions.task import Task
 from sos.relaxation.build import relax
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.relaxation import Relaxation
@@ -61,7 +61,7 @@ class NearbyMoments:
             problem if problem.sense else problem.replace(minimize=0), degree, sparsity="none"
         ).system
         relaxation = Relaxation(system, degree, dense_layout(system, degree, split=False))
-        work = Workspace(relaxation, Ledger(system, degree, Options()), self.budget)
+        work = Workspace.of(Task(system, degree, given=relaxation), Options(), self.budget)
         interior = find_interior(work)
         self.is_refuted = work.ledger.refutation is not None
         if interior:

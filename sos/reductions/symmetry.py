@@ -51,7 +51,7 @@ def _row_images(tables: Tables, generator: Generator) -> np.ndarray:
     return np.array([places.get(name, -1) for name in moved], np.int64)
 
 
-class Reduction:
+class InvariantProgram:
     """`sdp` is the reduced program. The relaxation must have all its rows, and its arrays not yet built."""
 
     def __init__(self, relaxation: Relaxation, action: Action, moment_orbits: np.ndarray) -> None:

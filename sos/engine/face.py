@@ -1,0 +1,93 @@
+"""Try to prove the best solution optimal, by the face method."""
+
+from functools import partial
+
+import numpy as np
+
+from sos.certify.definite import Direction
+from sos.engine import policy
+from sos.engine.options import Options
+from sos.engine.workspace import Workspace
+from sos.reductions.task import Task
+from sos.relaxation.domain import Kind
+from sos.relaxation.exact import is_tiny
+from sos.relaxation.ring import evaluate
+from sos.solvers.face import Face
+from sos.solvers.registry import FACE
+from sos.solvers.run import Given
+
+_TRIES = 3
+_MAX_OPTIMA = 1500
+_MAX_LOSS = 1e-5  # of the relative gap, of which a tenth may go to meeting the face roughly
+
+
+def suits_face(task: Task, options: Options) -> bool:
+    """On a tiny continuous problem the solver is as quick, and its moments show every minimiser."""
+    relaxation = task.relaxation
+    is_quick = is_tiny(relaxation) and not relaxation.ring.domain.kinds.all()
+    return options.is_native and not (is_quick or relaxation.sparsity or policy.is_low_rank(task, options))
+
+
+def prove_best(work: Workspace) -> np.ndarray | None:
+    """Offer a bound if the optima are new and prove tight. Out of time, give the last Gram matrix."""
+    ledger, budget = work.ledger, work.budget
+    if work.search.best is None or budget.expired or len(work.faces) == _TRIES:
+        return None
+    optima, cost = _optima(work), work.search.best.cost
+    if (cost, len(optima)) in work.faces:
+        return None
+    work.faces.append((cost, len(optima)))
+    ledger.offer_solution(work.search.best)
+    moments = evaluate(work.relaxation.tables.monomials, optima[:1])[0]
+    loss = min(work.options.gap, _MAX_LOSS) * ledger.unit_at(cost) / 10
+    rows = work.relaxation.rows_at(optima)
+    face = FACE.start(
+        work.sdp, Given(work.backend, lambda: work.affine, rows=rows, moments=moments, loss=loss)
+    )
+    patience = policy.patience(work.stage.task, work.options) / 4
+    if (iterate := face.advance(0, partial(_proceed, work, face, patience))) is None:
+        return face.last_gram() if budget.expired else None
+    lift, deficit = face.lift(), max(0.0, -face.least_on_kernel(iterate.gram))
+    del face
+    proof = iterate.gram, iterate.multipliers, deficit
+    if direction := Direction(*lift) if lift else _arrow(work):
+        work.prove(*proof, direction=direction)
+    if not ledger.settled:
+        work.prove(*proof)
+    if ledger.settled:
+        ledger.note_estimate(iterate.bound)
+        budget.report("face", ledger.signed(ledger.low), ledger.signed(cost), ledger.gap)
+    return None
+
+
+def _arrow(work: Workspace) -> Direction | None:
+    """On bits, each (1 - 2 m)^2 is 1. That direction is not the best for the bound, but it is free."""
+    relaxation, blocks = work.relaxation, work.sdp.blocks
+    is_plain = len(blocks.sizes) == 1 and not relaxation.tables.rows[0].any()
+    if not is_plain or (relaxation.ring.domain.kinds != Kind.BIT).any():
+        return None
+    arrow, weights = np.eye(blocks.row_count), relaxation.weights
+    arrow[0], arrow[:, 0] = -weights / 2, -weights / 2
+    arrow[0, 0] = weights @ weights / 2 + 1
+    gram, multipliers = work.affine.nearest_gram(arrow.ravel(), np.zeros_like(work.sdp.cost))
+    # Half the corner is spare, so the least eigenvalue is near 1/2.
+    return Direction(gram, multipliers, 0.4)
+
+
+def _optima(work: Workspace) -> np.ndarray:
+    """The face has an interior only if no optimum is missing, so search on while ties keep turning up."""
+    search, known = work.search, 2
+    for _ in range(0 if work.faces else 8):
+        if not known < len(search.optima) < _MAX_OPTIMA:
+            break
+        known = len(search.optima)
+        work.explore()
+    return search.optima[:_MAX_OPTIMA]
+
+
+def _proceed(work: Workspace, face: Face, patience: float) -> bool:
+    ledger, budget = work.ledger, work.budget
+    if face.count % 4 == 1:
+        low = face.bound - face.shortfall()
+        budget.report("face", ledger.signed(low), ledger.signed(face.bound), ledger.between(low, face.bound))
+    return budget.proceed() and face.count < patience

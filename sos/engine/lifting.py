@@ -1,0 +1,73 @@
+"""Carry findings back through each reduction. Certificates meet the checker again at every stage."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sos.algebra.numbers import binary_value, to_float, to_floats
+from sos.conic import integers
+from sos.engine.workspace import Workspace
+from sos.moments.pseudo import PseudoExpectation
+from sos.points import Solution
+from sos.points.answers import Answer, Minimizers
+from sos.points.problem import FloatProblem
+from sos.reductions.task import Reduction
+
+
+def lift_findings(work: Workspace) -> None:
+    for inner in work.chain:
+        if inner.outer and inner.stage.reduction and inner.ledger is not inner.outer.ledger:
+            _lift(inner, inner.stage.reduction, inner.outer)
+        inner.ledger.compare_with_solution()
+
+
+def _lift(inner: Workspace, reduction: Reduction, outer: Workspace) -> None:
+    found, ledger = inner.ledger, outer.ledger
+    if (solution := found.solution) and inner.is_news(solution):
+        if reduction.keeps_solutions:
+            point = None if found.point is None else reduction.point(found.point)
+            cost = None if point is None else ledger.cost_at(point)
+            ledger.offer_point(_solution(reduction, solution, outer.search.system), point, cost)
+        elif inner.search is not outer.search:
+            outer.search.offer(solution.values[None])
+            outer.search.improve(solution.values, outer.budget.deadline)
+            ledger.offer_solution(outer.search.best)
+    lifted = None
+    for certificate in filter(None, (found.refutation, found.no_bound, found.bound, found.pseudo)):
+        is_point = certificate is found.pseudo and found.has_only_point
+        if not is_point and inner.is_news(certificate.proof):
+            ledger.offer(candidate := reduction.lift(replace(certificate, optimum=None)))
+            lifted = candidate if certificate is found.bound else lifted
+    ledger.note_hindrances(found, reduction.keeps_value)
+    if not reduction.keeps_value:
+        return
+    is_best = found.bound is not None and ledger.low >= to_float(
+        reduction.level + reduction.unit * found.cost_of(found.bound)
+    ) - 1e-9 * ledger.unit_at(ledger.low)
+    if is_best or not ledger.bound:
+        ledger.adopt_estimates(found, reduction.level, reduction.unit, is_best)
+        if found.moments is not None and inner.is_news(found.moments) and reduction.keeps_solutions:
+            ledger.note_moments(_LiftedMoments(reduction, found.moments, outer.search.system))
+
+
+def _solution(reduction: Reduction, solution: Solution, system: FloatProblem) -> Solution:
+    values = to_floats(np.array(reduction.point(integers.exactly(solution.values).tolist()), object))
+    return Solution(values, to_float(reduction.level + reduction.unit * binary_value(solution.cost)), system)
+
+
+class _LiftedMoments(PseudoExpectation):
+    """Moments of the outer variables. Points are extracted from the inner ones, where floats tell them apart."""
+
+    def __init__(self, reduction: Reduction, inner: PseudoExpectation, system: FloatProblem) -> None:
+        monomials, values = inner.functional.listed(inner.degree)
+        complete = inner.functional.complete
+        monomials, exact = reduction.moments(monomials, integers.exactly(np.nan_to_num(values)), complete)
+        super().__init__(
+            system.problem, inner.degree, monomials, to_floats(exact), ring=system.ring, complete=complete
+        )
+        self._reduction, self._inner, self._system = reduction, inner, system
+
+    def minimizers(self, tolerance: float = 1e-4, seed: int = 0) -> Minimizers:
+        found = self._inner.minimizers(tolerance, seed)
+        solutions = (_solution(self._reduction, answer._solution, self._system) for answer in found)
+        return replace(found, points=tuple(map(Answer, solutions)))

@@ -1,0 +1,99 @@
+"""Every threshold by which the plan chooses, and the choice of a solver. Times are estimates, in seconds."""
+
+from sos.budget import bytes_left
+from sos.engine.options import Options
+from sos.reductions.task import Task
+from sos.relaxation.domain import Kind
+from sos.relaxation.estimate import building, certifying
+from sos.relaxation.system import System
+from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SOLVERS, SPLITTING
+from sos.solvers.run import Cost, Solver
+
+# Cheap proofs go before a relaxation that takes this long, or this share of the time limit, and else after it.
+COSTLY_SECONDS, COSTLY_SHARE = 0.5, 0.25
+PLAIN_COSTLY_SECONDS = 10.0  # on a plain domain, where the face method is usually far quicker than that
+CHEAP_SHARE = 0.2  # of a relaxation's time, for a lower degree to go first
+CHORDAL_SHARE = 0.5  # the same for a chordal split to replace it
+UNFIT_SECONDS = 10.0  # for a lower degree to be tried where the degree itself does not fit
+
+# The interior-point method takes (unknowns, unknowns * rows^2) up to these; splitting takes the rest.
+PLAIN_INTERIOR_POINT = 300, 1e6
+INTERIOR_POINT_FIRST = 2000, 2e7
+INTERIOR_POINT_SECOND = 6000, 3e8  # after splitting has had half the time that it would take
+SPARSE_WIDTH = 2500  # moments that one block of a sparse relaxation may read, for that method to take it
+LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
+THREADED_ROWS = 300  # below this, waking threads costs more than they save
+
+RAY_VARIABLES = 200  # with more, a ray is sought only once the solver has failed
+PEELING_PATIENCE = 3, 200  # squares that free no row, before and after the solver
+FINE_GAP, FINE_WORK = 1e-7, 4e4  # sought beyond the user's gap while the blocks' cubed sizes add up to less
+EXACT_VALUE_GAP = 1e-4  # below this, a bound may be near a simple rational value
+SIGN_GAP = 1e-7  # at which the search for a positive margin gives up
+# Below these gaps, scaling is not what holds the solver back. Large programs are slow to redo.
+SMALL_ROWS, SMALL_REDO_GAP, LARGE_REDO_GAP = 100, 1e-6, 1e-2
+SEARCH_WORK, MAX_EFFORT = 5e6, 200  # a system is searched with efforts up to rows^3 / SEARCH_WORK
+
+
+def is_plain(system: System) -> bool:
+    """Whether the domain is discrete in part, or a lone sphere or ball. Every iterate then gives a bound."""
+    is_lone = len(system.equalities) + len(system.inequalities) <= 1
+    return system.is_bounded and (is_lone or bool(system.ring.domain.kinds.any()))
+
+
+def is_low_rank(task: Task, options: Options) -> bool:
+    system = task.system
+    is_cut = not (system.equalities or system.inequalities) and (system.ring.domain.kinds == Kind.SIGN).all()
+    if not (options.is_native and is_cut and task.degree == 2 and system.problem.sense):
+        return False
+    return not task.relaxation.sparsity and task.relaxation.matrix_size > LOW_RANK_ROWS
+
+
+def suits_interior_point(task: Task, limits: tuple[float, float]) -> bool:
+    shape = task.relaxation.shape
+    is_small = shape.unknowns <= limits[0] and shape.unknowns * shape.largest**2 <= limits[1]
+    is_chain = task.relaxation.sparsity is not None and shape.widths.max(initial=0) <= SPARSE_WIDTH
+    memory = INTERIOR_POINT.estimate(shape).memory
+    return (is_small or is_chain) and (memory < 1e8 or memory < bytes_left())
+
+
+def solver_for(task: Task, options: Options) -> Solver:
+    if not options.is_native:
+        return SOLVERS[options.solver]
+    if is_low_rank(task, options):
+        return LOW_RANK
+    limits = PLAIN_INTERIOR_POINT if is_plain(task.system) else INTERIOR_POINT_FIRST
+    return INTERIOR_POINT if suits_interior_point(task, limits) else SPLITTING
+
+
+def second_solver(task: Task, options: Options) -> Solver | None:
+    """The one that takes over if the first is slow."""
+    is_slow = solver_for(task, options) is SPLITTING and not is_plain(task.system)
+    return INTERIOR_POINT if is_slow and suits_interior_point(task, INTERIOR_POINT_SECOND) else None
+
+
+def patience(task: Task, options: Options) -> float:
+    """How many steps the first solver gets."""
+    if second_solver(task, options) is None:
+        return float("inf")
+    shape = task.relaxation.shape
+    return 100 + shape.moments**3 / (4 * shape.cubes + 3e5 * len(shape.sizes))
+
+
+def cost_of(task: Task, solver: Solver) -> Cost:
+    """Of building, solving, making exact and checking."""
+    built, solved = building(task.relaxation), solver.estimate(task.relaxation.shape)
+    checked = certifying(task.relaxation)
+    memory = max(task.relaxation.memory_bytes, built.memory + solved.memory)
+    return Cost(solved.step, solved.steps, built.seconds + solved.setup + checked.seconds, memory)
+
+
+def seconds_for(task: Task, options: Options) -> float:
+    return cost_of(task, solver_for(task, options)).seconds
+
+
+def is_costly(task: Task, options: Options) -> bool:
+    is_quick = is_plain(task.system) and not options.until_optimal
+    limit = min(
+        PLAIN_COSTLY_SECONDS if is_quick else COSTLY_SECONDS, COSTLY_SHARE * (options.time_limit or 1e9)
+    )
+    return seconds_for(task, options) > limit

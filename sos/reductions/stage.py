@@ -1,0 +1,25 @@
+"""A task together with the chain of reductions that led to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sos.reductions.task import Reduction, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    task: Task
+    parent: Stage | None = None
+    reduction: Reduction | None = None  # of the parent's task
+
+    def then(self, reduction: Reduction | None) -> Stage:
+        return self if reduction is None else Stage(reduction.task, self, reduction)
+
+    @property
+    def root(self) -> Stage:
+        return self.parent.root if self.parent else self
+
+    @property
+    def reductions(self) -> tuple[Reduction, ...]:
+        return (*self.parent.reductions, self.reduction) if self.parent and self.reduction else ()

@@ -1,0 +1,204 @@
+"""Solve linear equalities for some variables, and substitute. That does not change the relaxation's value.
+
+Each step takes a combination l = x - F of the equalities, and writes every polynomial as p = p(F) + a l,
+where a has a lower degree than p. So a proof about the p(F) is one about the p, with multiples of each l.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from sos.algebra import Constraint, Polynomial, Rational
+from sos.algebra.numbers import ONE, ZERO
+from sos.budget import checkpoint
+from sos.certificate import Atom, Certificate, Curve, Functional, Identity, Moments, Points
+from sos.check.identity import collect, right_side
+from sos.check.rules import Rules
+from sos.conditioning.plain import decode, identity_of, to_plain
+from sos.conic import integers
+from sos.reductions.one_hot import one_hot_members
+from sos.reductions.task import Reduction, Task
+from sos.relaxation.ring import widen
+
+MAX_TERMS = 100_000  # that substituting may make
+_PIVOT_SHARE = Rational(1, 10)  # of the largest coefficient; a smaller pivot would magnify rounding errors
+
+
+@dataclass(frozen=True, eq=False)
+class _Step:
+    """`name` - `value` is the sum of the equalities times their `weights`."""
+
+    name: str
+    value: Polynomial
+    weights: dict[int, Rational]
+
+    def quotient(self, polynomial: Polynomial) -> Polynomial:
+        """The a of p = p(F) + a (x - F), from x^e - F^e = (x - F) (x^(e-1) + x^(e-2) F + ... + F^(e-1))."""
+        x, total = Polynomial.monomial([self.name]), Polynomial()
+        for monomial, coefficient in polynomial.terms.items():
+            if power := monomial.count(self.name):
+                rest = Polynomial({tuple(name for name in monomial if name != self.name): coefficient})
+                total += rest * sum(
+                    (x**k * self.value ** (power - 1 - k) for k in range(power)), Polynomial()
+                )
+        return total
+
+
+class Substitution(Reduction):
+    name = "substitution"
+
+    @classmethod
+    def apply(cls, outer: Task) -> "Substitution | None":
+        steps, problem = _eliminate(outer), outer.problem
+        values: dict[str, Polynomial] = {}
+        for step in reversed(steps):
+            values[step.name] = step.value.substitute(values)
+        polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
+        made = (prod(len(values[x].terms) for x in m if x in values) for p in polynomials for m in p.terms)
+        return cls(outer, steps, values) if steps and sum(made) <= MAX_TERMS else None
+
+    def __init__(self, outer: Task, steps: list[_Step], values: dict[str, Polynomial]) -> None:
+        self.steps, self.values, problem = steps, values, outer.problem
+        system = [Constraint(self._substituted(item.polynomial), item.relation) for item in problem.system]
+        system = [Polynomial() >= 0 if _is_plainly_true(item) else item for item in system]  # numbers stay
+        goal = {problem.sense: self._substituted(problem.objective)} if problem.objective is not None else {}
+        inner = problem.replace(
+            variables=[name for name in problem.variables if name not in values],
+            constraints=system[: len(problem.constraints)],
+            claims=system[len(problem.constraints) :],
+            labels=None,
+            symmetry=(),
+            **goal,
+        )
+        super().__init__(outer, outer.about(inner))
+
+    def _substituted(self, polynomial: Polynomial) -> Polynomial:
+        checkpoint("substituting the linear equalities")
+        return (
+            polynomial if polynomial.names().isdisjoint(self.values) else polynomial.substitute(self.values)
+        )
+
+    def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
+        known = dict(zip(self.task.problem.variables, values, strict=True))
+        names = self.outer.problem.variables
+        return tuple(known[name] if name in known else self.values[name].evaluate(known) for name in names)
+
+    def moments(
+        self, monomials: np.ndarray, values: np.ndarray, complete: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """E[x m] = E[F m], for monomials with ever more factors that were substituted."""
+        ring, degree = self.outer.system.ring, self.outer.even_degree
+        kept = np.append(0, ring.encode((name,) for name in self.task.problem.variables)).astype(ring.dtype)
+        if not complete:
+            return kept[monomials], values
+        listed = np.unique(ring.keys(whole := ring.basis(degree), degree), return_index=True)
+        whole, table = whole[listed[1]], np.full(len(whole), ZERO, object)
+        own, alive = self.task.system.ring.multiply(np.searchsorted(kept, whole * np.isin(whole, kept)))
+        known = dict(zip(self.task.system.ring.keys(monomials, degree).tolist(), values, strict=True))
+        table[alive] = [
+            known.get(key, ZERO) for key in self.task.system.ring.keys(own[alive], degree).tolist()
+        ]
+        is_gone = ~np.isin(whole, kept)
+        for count in range(1, degree + 1):
+            rows = np.flatnonzero(is_gone.sum(axis=1) == count)
+            places, rests = is_gone[rows].argmax(axis=1), whole[rows]
+            factors = rests[np.arange(len(rows)), places]
+            rests[np.arange(len(rows)), places], table[rows] = 0, ZERO
+            for number in np.unique(factors):
+                terms, chosen = ring.terms(self.values[ring.names[number - 1]]), factors == number
+                for factor, weight in zip(terms.monomials, terms.exact, strict=True):
+                    checkpoint("restoring the substituted moments")
+                    products, alive = ring.multiply(rests[chosen], np.tile(factor, (chosen.sum(), 1)))
+                    sources = np.searchsorted(listed[0], ring.keys(widen(products[alive], degree), degree))
+                    table[rows[chosen][alive]] += table[sources] * weight
+        return whole, table
+
+    def lift(self, certificate: Certificate) -> Certificate:
+        proof = certificate.proof
+        if isinstance(proof, Identity):
+            proof = self._identity(certificate)
+        elif isinstance(proof, Points):
+            proof = Points([Atom(atom.weight, self.point(atom.point)) for atom in proof.atoms])
+        elif isinstance(proof, Curve):
+            line = dict(zip(self.task.problem.variables, proof.coordinates, strict=True))
+            line |= {name: value.substitute(line) for name, value in self.values.items()}
+            proof = Curve([line[name] for name in self.outer.problem.variables])
+        elif isinstance(proof, Functional):
+            proof = Functional(list(map(self._listed, proof.steps)))
+        else:
+            proof = self._listed(proof)
+        return Certificate(self.outer.problem, certificate.degree, certificate.claim, proof)
+
+    def _listed(self, proof: Moments) -> Moments:
+        monomials, values = self.moments(proof.monomials, proof.numerators.astype(object) * ONE, True)
+        numerators, denominator = integers.cleared(values)
+        return Moments(monomials, numerators, denominator * proof.denominator, reduced=True)
+
+    def _identity(self, certificate: Certificate) -> Identity:
+        inner, outer = certificate.problem, self.outer.problem
+        if not set(Rules(inner, True).used.values()) <= set(Rules(outer, True).used.values()):
+            certificate = to_plain(
+                certificate
+            )  # substituting made a rewrite rule that the outer problem lacks
+        proof, plain = identity_of(certificate), Rules(inner, False)
+        # The identity is 0 = squares + the sum of these polynomials times their factors + a constant.
+        pairs = [(outer.system[number].polynomial, factor) for number, factor in proof.multipliers.items()]
+        pairs += [(outer.cost, Polynomial.constant(-1))] * (certificate.claim.value is not None)
+        for square in proof.squares:
+            if (
+                square.constraint is not None
+                and outer.system[square.constraint] != inner.system[square.constraint]
+            ):
+                terms = collect(plain, right_side(plain, inner, Identity([replace(square, constraint=None)])))
+                factor = Polynomial(dict(zip(decode(plain, terms.monomials), terms.values, strict=True)))
+                pairs.append((outer.system[square.constraint].polynomial, factor))
+        multipliers = defaultdict(Polynomial, proof.multipliers)
+        for polynomial, factor in pairs:
+            for step in self.steps:
+                if step.name in polynomial.names():
+                    checkpoint("restoring the linear equalities")
+                    multiple = step.quotient(polynomial) * factor
+                    polynomial = polynomial.substitute({step.name: step.value})
+                    for number, weight in step.weights.items():
+                        multipliers[number] -= multiple * weight
+        return replace(proof, multipliers={number: part for number, part in multipliers.items() if part})
+
+
+def _is_plainly_true(item: Constraint) -> bool:
+    return not item.polynomial.degree and item.holds_at({})
+
+
+def _eliminate(task: Task) -> list[_Step]:
+    """Gaussian elimination. A discrete variable goes only where that leaves the others a plain domain."""
+    problem, domain = task.problem, task.system.ring.domain
+    linear = {
+        k: problem.system[k].polynomial for k in domain.equalities if problem.system[k].polynomial.degree == 1
+    }
+    if not linear:
+        return []
+    is_free = {name: not kind for name, kind in zip(problem.variables, domain.kinds, strict=True)}
+    polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
+    burden = Counter(name for p in polynomials for m in p.terms for name in m * len(m) ** 2)  # of going
+    steps: list[_Step] = []
+    for number, row in sorted(linear.items(), key=lambda pair: len(pair[1].terms)):
+        checkpoint("solving the linear equalities")
+        takes_any = len(row.names()) <= 2 or one_hot_members(task.system, number) is not None
+        weights = {number: ONE}
+        for step in steps:
+            if factor := row.terms.get((step.name,)):
+                row = row.substitute({step.name: step.value})
+                for source, weight in step.weights.items():
+                    weights[source] = weights.get(source, ZERO) - factor * weight
+        sizes = {m[0]: abs(value) for m, value in row.terms.items() if m and is_free[m[0]]}
+        sizes = sizes or {m[0]: abs(value) for m, value in row.terms.items() if m and takes_any}
+        least = _PIVOT_SHARE * max(sizes.values(), default=ZERO)
+        if name := min(
+            (x for x in reversed(sizes) if sizes[x] >= least), key=burden.__getitem__, default=None
+        ):
+            pivot = row.terms[(name,)]
+            value = Polynomial.monomial([name]) - row / pivot
+            steps.append(_Step(name, value, {source: weight / pivot for source, weight in weights.items()}))
+    return steps

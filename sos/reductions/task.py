@@ -1,0 +1,79 @@
+"""What is to be solved, and what every reduction of it provides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sos.algebra import Problem, Rational
+from sos.algebra.numbers import ONE, ZERO
+from sos.certificate import Certificate
+from sos.relaxation.build import choose, fitting
+from sos.relaxation.relaxation import Relaxation
+from sos.relaxation.system import System
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A problem at a degree. At an odd degree, proofs leave out the highest rows of the next even one."""
+
+    system: System
+    degree: int
+    sparsity: str = "auto"
+    given: Relaxation | None = None  # if a reduction has chosen the blocks
+
+    @property
+    def problem(self) -> Problem:
+        return self.system.problem
+
+    @property
+    def even_degree(self) -> int:
+        return self.degree + self.degree % 2
+
+    @cached_property
+    def _fitting(self) -> Relaxation | None:
+        return self.given or fitting(self.system, self.degree, self.sparsity)
+
+    @property
+    def is_too_large(self) -> bool:
+        return self._fitting is None
+
+    @property
+    def relaxation(self) -> Relaxation:
+        """Raises a LimitError with advice if it is too large."""
+        return self._fitting or choose(self.system, self.degree, self.sparsity)
+
+    def about(self, problem: Problem) -> "Task":
+        """The same task for a problem whose constraints take the places of these, as far as both go."""
+        return replace(self, system=System(problem, self.system.degrees), given=None)
+
+
+class Reduction:
+    """A class method `apply` makes one from the `outer` task, or gives None where it has nothing to offer.
+
+    Nothing that it lifts is trusted: the checker sees it again, as a certificate of the outer problem.
+    """
+
+    name: str
+    keeps_solutions = True  # the two problems' solutions correspond, by `point`
+    keeps_value = True  # and so do the two relaxations' values and moments
+    seeks_sign = False  # all that matters inside is whether the cost is positive
+    completes_moments = False  # those of a sparse relaxation inside give a pseudo-expectation outside
+    level, unit = ZERO, ONE  # the outer cost is level + unit * the inner cost
+
+    def __init__(self, outer: Task, task: Task) -> None:
+        self.outer, self.task = outer, task
+
+    def lift(self, certificate: Certificate) -> Certificate | None:
+        """What an inner certificate shows of the outer task, if anything."""
+        return replace(certificate, problem=self.outer.problem, degree=self.outer.even_degree)
+
+    def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
+        return tuple(values)
+
+    def moments(
+        self, monomials: np.ndarray, values: np.ndarray, complete: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Outer moments from exact inner ones. If they are `complete`, those not listed are 0."""
+        return monomials, values
