@@ -63,6 +63,11 @@ def clause_lines(header: str, prefix: str, size: int) -> bytes:
     return "\n".join([header.format(size // 4, size), *lines]).encode()
 
 
+def opb(size: int) -> bytes:
+    rows = np.random.default_rng(0).integers(1, size // 4, (size, 3)).tolist()
+    return "\n".join(f"+2 x{a} -1 x{b} ~x{c} >= 1 ;" for a, b, c in rows).encode()
+
+
 def normal(*shape: int) -> np.ndarray:
     return np.random.default_rng(0).normal(size=shape)
 
@@ -86,6 +91,7 @@ READERS: dict[str, tuple[Callable[[int], bytes], dict[str, Any]]] = {
     "dimacs.clq.b": (binary_dimacs, CUT),
     "rudy.txt": (partial(edge_lines, "{} {}", "{} {} -1"), CUT),
     "edges.txt": (partial(edge_lines, "# edges", "{} {}"), CUT),
+    "networkx.edgelist": (partial(edge_lines, "", "{0} {1} {{'weight': {0}.{1}}}"), CUT),
     "named-edges.csv": (partial(edge_lines, "source,target,weight", "v{},v{},0.5"), CUT),
     "adjacency.csv": (lambda size: as_csv(nx.to_numpy_array(graph(size))), CUT),
     "graph.mtx": (lambda size: written(mmwrite, nx.to_scipy_sparse_array(graph(size))), CUT),
@@ -97,6 +103,7 @@ READERS: dict[str, tuple[Callable[[int], bytes], dict[str, Any]]] = {
     "formula.cnf": (partial(clause_lines, "p cnf {} {}", ""), {}),
     "xor.cnf": (partial(clause_lines, "p cnf {} {}", "x"), {}),
     "formula.wcnf": (partial(clause_lines, "c new format", "3 "), {}),
+    "formula.opb": (opb, {}),
     "samples.csv": (lambda size: as_csv(normal(size // 10, 20)), PCA),
     "tensor.npy": (lambda size: written(np.save, normal(*[round((4 * size) ** (1 / 3))] * 3)), {}),
     "problem.json": (lambda size: json.dumps(sos.problems.maxcut(graph(size)).to_dict()).encode(), {}),

@@ -26,7 +26,7 @@ def read_numpy(source: Source, options: Options) -> Any:
         if isinstance(loaded, np.ndarray):
             return loaded
         if not all(name.endswith(".npy") for name in loaded.zip.namelist()):
-            raise InputError("This archive is not an .npz file. Unpack it, or save a spreadsheet as CSV.")
+            raise InputError("Excel and ZIP files are not read. Save the sheet as CSV, or unpack the file.")
         require_bytes(sum(member.file_size for member in loaded.zip.infolist()))
         if {"format", "shape", "data"} <= set(loaded.files):
             from scipy.sparse import load_npz

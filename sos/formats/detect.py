@@ -9,7 +9,8 @@ _BINARY = {
     rb"\x93NUMPY|PK\x03\x04|PK\x05\x06": "numpy",
     rb"[0-9]+\n(?:c[^\n]*\n|\s)*+p\s+(?:edge|col)": "dimacs-binary",
     rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "bzip2, xz and zstd",
-    rb"MATLAB \d|\x89HDF|PAR1\x15|ARROW1|\x80[\x02-\x05]|\xd0\xcf\x11": "MAT, HDF5, Arrow, pickle and Excel",
+    rb"MATLAB \d|\x89HDF|PAR1\x15|ARROW1": "MAT, HDF5, Parquet and Arrow",
+    rb"\xd0\xcf\x11|\x80[\x02-\x05]": "Excel and pickle",
 }
 _TEXT = {
     r'\A\s*(?:\{\s*(?:"[^"\n]*"\s*:|\})|\[\s*\[|\[\s*[-0-9][^]]*(?:\]\s*)?\Z)': "json",
@@ -34,8 +35,8 @@ _NOT_READ = {  # each with its suffixes, a sign in its text, and the way out
     "LP": ("lp", r"\A(\\.*\n|\s)*+m(in|ax)imi[sz]e\s+\w*:|^ *subject to *$|^/\* objective f", _PROGRAM),
     "MPS": ("mps qps", r"^ROWS *\n\s*[NLGE] ", _PROGRAM),
     "QPLIB": ("qplib", r"^[LDCQ][CBMIG][NBLDCQ]\b.*\n *m(in|ax)imi[sz]e", _PROGRAM),
-    "GAMS": ("gms", r"\s=[elg]=\s|^ *solve \w+ .*using |^(\w+ )?variables? +\w+ *[,;]", _PROGRAM),
-    "AMPL": ("mod nl", r"^var \w.*;|\Ag\d+ \d+ \d+ \d.*# problem", _PROGRAM),
+    "GAMS": ("gms", r"\s=[elg]=\s|^ *solve \w+ .*using |^variables +([a-z]\w*,){3}", _PROGRAM),
+    "AMPL": ("mod nl", r"^m(in|ax)imize \w+ *:|\Ag\d+ \d+ \d+ \d.*# problem", _PROGRAM),
     "SDPA": ("dat-s", r"= *mdim\b", _PROGRAM),
     "SMT-LIB": ("smt2", r"^\((set-logic|declare-fun) ", _PROGRAM),
     "TSPLIB": ("tsp", r"^(node_coord|edge_weight)_section", _GRAPH),

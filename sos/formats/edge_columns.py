@@ -11,10 +11,11 @@ from sos.formats.source import fail
 from sos.problems.columns import AUTO, choose_weight, is_bookkeeping, named_weight, numeric_names, words
 from sos.problems.parts import note
 
-INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})|-?[0-9]\.[0-9]{1,20}e\+[01][0-9]|-?[0-9]{1,17}\.0+")
+_FRACTIONAL = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*|-?[0-9.]+[eE]-[0-9]+")
 _PAIRS = ["source target", "from to", "src dst", "src dest", "source destination", "origin destination"]
+_PAIRS += ["head tail"]
 _ENDS = [[end + tail for end in pair.split()] for tail in ("", "id", "node", "nodeid") for pair in _PAIRS]
-_WEAK_ENDS = [["u", "v"], ["v", "w"], ["i", "j"], ["head", "tail"]]  # no sign of a header: may be vertices
+_WEAK_ENDS = [["u", "v"], ["v", "w"], ["i", "j"]]  # no sign of a header: may be vertices
 
 
 def names_edges(cells: list[str]) -> bool:
@@ -47,8 +48,8 @@ def has_header(grid: Grid) -> bool:
         if grid.separator == "," and not (len(first) == 2 and recurs[0]) and not _is_path(grid.rows):
             fail(line, HEADER_DOUBT)
         note(f"Line {line} was read as an edge. If it numbers the columns, pass --header.")
-    strangers = body and not any(recurs[:2]) and not any(map(is_numeric, first[:2]))
-    if strangers and (not any(map(is_numeric, first)) or is_numeric(body[0].cells[0])):
+    strangers = (body or first[2:]) and not any(recurs[:2]) and not any(map(is_numeric, first[:2]))
+    if strangers and (not any(map(is_numeric, first)) or (body and is_numeric(body[0].cells[0]))):
         fail(line, HEADER_DOUBT)
     return False
 
@@ -97,9 +98,7 @@ def _has_rival(
 ) -> bool:
     """Whether a later column could be an end in place of one of the first two."""
     u, v, *rest = columns
-    sort = {
-        i: "whole" if all(map(INTEGER.fullmatch, filter(is_numeric, cells[i]))) else "real" for i in columns
-    }
+    sort = {i: "real" if any(map(_FRACTIONAL.fullmatch, cells[i])) else "whole" for i in columns}
     sort |= {i: "text" for i in columns if not any(map(is_numeric, cells[i]))}
     rivals = [i for i in rest if sort[i] in (sort[u], sort[v])]
     counted = rivals and grid.may_be_frame and are_row_numbers([row.cells[u] for row in body], [0])

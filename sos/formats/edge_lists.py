@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from sos.algebra.numbers import ONE, parse_number
 from sos.algebra.polynomial import natural_order
 from sos.errors import InputError
-from sos.formats.cells import is_numeric, read_numbers
-from sos.formats.edge_columns import INTEGER, edge_columns, has_header
+from sos.formats.cells import is_numeric, is_text, read_numbers
+from sos.formats.edge_columns import edge_columns, has_header
 from sos.formats.edges import attribute_weights, collect
 from sos.formats.grid import Grid, read_grid
 from sos.formats.options import Options
@@ -18,10 +18,12 @@ from sos.problems.parts import note
 
 Attributes = dict[int, dict[str, str]]  # by line
 
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})|-?[0-9](\.[0-9]{1,20})?[eE]\+[01]?[0-9]|-?[0-9]{1,17}\.0+")
 _TUPLE = re.compile(r"^[ \t]*[(\[{<]([^()\[\]<>{}\n]*+(?:\{.*\})?)[)\]}>],?[ \t]*$", re.MULTILINE)
-_TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TEXT = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _GROUP = rf"[(\[{{](?:{_TEXT}|[^][(){{}}]|[(\[{{][^][(){{}}]*+[)\]}}])*+[)\]}}]"
-_ITEM = re.compile(rf"""({_TEXT}|\w+): ((?:{_TEXT}|{_GROUP}|[^][(){{}},'"]++)++)(?:, |\}}$)|(.)""")
+_OPENING = re.compile(r"""\{(?<=[\s,;|].)(?=['"}]|\w+:|$)""")
+_ITEM = re.compile(rf"""({_TEXT}|\w+): ?((?:{_TEXT}|{_GROUP}|[^][(){{}},'"]++)++)(?:, ?|\}}$)|.""")
 _WRAPPED = re.compile(r"(?:np\.\w+|Decimal|Fraction)\((.*)\)")
 
 
@@ -30,11 +32,11 @@ def read_graph_grid(text: str) -> tuple[Grid, Attributes]:
     text, unwrapped = _TUPLE.subn(r"\1", text) if re.search(r"[(\[{<]", text) else (text, 0)
     lines, attributes = text.split("\n"), dict[int, dict[str, str]]()
     for line, written in enumerate(lines, 1) if "{" in text else ():
-        if start := re.search(r"""(?<=[\s,;|])\{(?=['"}]|$)""", written) if written[:1] != "#" else None:
+        if (start := _OPENING.search(written)) and written[0] != "#":
             items = [] if (inside := written[start.end() :].rstrip()) == "}" else _ITEM.findall(inside)
-            if not inside.endswith("}") or any(stray for _, _, stray in items):
+            attributes[line] = {key.strip("'\""): _plain(value) for key, value in items}
+            if not inside.endswith("}") or "" in attributes[line]:  # a stray character has no key
                 fail(line, "expected attributes like {'weight': 3}. Get the complete file, or mend them.")
-            attributes[line] = {key.strip("'\""): _plain(value) for key, value, _ in items}
             lines[line - 1] = written[: start.start()].rstrip(" \t,;|")
     text = "\n".join(lines)
     return read_grid(re.sub(r"(?<!\w)'([^'\"\n]*)'(?!\w)", r'"\1"', text) if unwrapped else text), attributes
@@ -48,12 +50,13 @@ def _plain(value: str) -> str:
 def read_edge_list(grid: Grid, attributes: Attributes, options: Options) -> Graph:
     skip = not attributes and has_header(grid) if options.header is None else options.header
     width = 2 if attributes else len(grid.rows[0].cells) if skip else grid.width
-    advice = "Write each edge as 'u v' or 'u v weight'. For a METIS file, pass --format metis."
+    advice = "Write 'u v' or 'u v weight', and quote names with blanks or commas. For METIS, pass --format."
     if not (body := grid.require_width(width, advice, fill=skip)[skip:]):
         raise InputError("The file has a header but no edges.")
-    for line, cells in body if attributes else ():
-        if line not in attributes or options.columns:
-            fail(line, f"give attributes such as {{}} after {cells[-1]} and each edge, and no --columns.")
+    if attributes and (odd := attributes.keys() ^ {row.line for row in body}):
+        fail(min(odd), "expected two names and their attributes, as in: a b {}. Quote names with blanks.")
+    if attributes:
+        options.refuse("edges with attributes", "columns", "drop_columns")
     header = grid.rows[0].cells if skip else None
     u, v, *column = [0, 1] if attributes else edge_columns(grid, body, header, options)
     for line, cells in body:
@@ -68,7 +71,7 @@ def read_edge_list(grid: Grid, attributes: Attributes, options: Options) -> Grap
         weights = [weight for (weight,) in read_numbers(body, column, options.decimal, grid.separator)]
 
     written = list({cells[end]: None for _, cells in body for end in (u, v)})
-    _check_names(written, trusted=bool(options.columns or attributes or header))
+    _check_names(written, options, bare=not (attributes or header))
     vertex = dict(zip(written, vertices(written), strict=True))
     nodes = sorted(set(vertex.values()), key=lambda x: x if isinstance(x, int) else natural_order(str(x)))
     place = {node: i for i, node in enumerate(nodes)}
@@ -79,24 +82,31 @@ def read_edge_list(grid: Grid, attributes: Attributes, options: Options) -> Grap
 
 def vertices(names: list[str]) -> list[Hashable]:
     """Integers if every name is one, also when written 3.0; a name such as 007 stays as it is."""
-    values = list(map(parse_number, names)) if all(map(INTEGER.fullmatch, names)) else []
+    values = list(map(parse_number, names)) if all(map(_INTEGER.fullmatch, names)) else []
     return [int(value.p) for value in values] if values and all(x.q == 1 for x in values) else list(names)
 
 
-def _check_names(names: list[str], trusted: bool) -> None:
+def _check_names(names: list[str], options: Options, bare: bool) -> None:
     """Stray punctuation, or a slip in one spelling of a name, would split a vertex in two."""
-    for name in () if trusted else (name for name in names if not name.isalnum()):
-        if sum(map(name.count, "([{")) != sum(map(name.count, ")]}")) or re.fullmatch(
-            r"[-=<>]+|.*[:;,]", name
-        ):
+    others = [name for name in names if not _INTEGER.fullmatch(name)]
+    numbered = 2 * len(others) < len(names)
+    for name in () if options.columns else others:
+        stray = bare and not name.isalnum() and _has_stray_marks(name)
+        if stray or (numbered and not is_text(name) and not is_numeric(name)):
             raise InputError(
-                f"{name!r} is an odd name for a vertex. Mend it, or pass --columns 1,2 to keep it."
+                f"{name!r} is an odd name for a vertex. Mend it, or name the ends with --columns."
             )
-    if all(map(is_numeric, names)) and (odd := next((x for x in names if not INTEGER.fullmatch(x)), None)):
-        note(f"Numbers such as {odd} were read as names of vertices. Check that the file lists edges.")
+    odd = [name for name in others if not name.isalpha()] if numbered or all(map(is_numeric, names)) else []
+    if odd:
+        note(f"{odd[0]!r}, among numbers, was read as the name of a vertex. Check that the file lists edges.")
     first: dict[str, str] = {}
     for name in names:
         plain = " ".join(unicodedata.normalize("NFKC", name).casefold().strip(".").split())
         if (other := first.setdefault(plain, name)) != name:
             note(f"{other!r} and {name!r} were read as two vertices. If they are one, spell them alike.")
             return
+
+
+def _has_stray_marks(name: str) -> bool:
+    unpaired = sum(map(name.count, "([{")) != sum(map(name.count, ")]}"))
+    return unpaired or re.fullmatch(r"[-=<>]+|.*[:;,]", name) is not None

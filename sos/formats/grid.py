@@ -52,7 +52,12 @@ def read_grid(text: str) -> Grid:
     comments = {line: text for line, text in lines if _COMMENT.match(text)}
     lines = [(line, text) for line, text in lines[bool(announced) :] if line not in comments]
     separator = announced[1] if announced else _separator([text for _, text in lines[-50:]])
-    if not (rows := [row for row in _split(lines, separator) if row.cells]):
+    rows = [row for row in _split(lines, separator) if any(row.cells)]
+    spans = [len(row.cells) for row in rows[:100]]  # as written, with the empty cells at the end
+    for _, cells in rows:
+        while not cells[-1]:
+            cells.pop()
+    if not rows:
         raise InputError("The file holds no data, only comments or empty rows.")
     width = max((count, width) for width, count in Counter(len(row.cells) for row in rows).items())[1]
     for line, text in comments.items():
@@ -60,7 +65,7 @@ def read_grid(text: str) -> Grid:
             note(f"Line {line} was read as a comment. If it is a row, put its first cell in quotes.")
     # "#tag" may be a name and "#N/A" a value, so a row like the others is never taken for a comment.
     rows = [row for row in rows if len(row.cells) == width or not row.cells[0].startswith(("#", "%"))]
-    rows = _without_titles(rows, width, separator)
+    rows = _without_titles(rows, width, spans)
     if not any(row.cells[0] for row in rows):
         margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
         rows, width = [Row(line, cells[margin:]) for line, cells in rows], width - margin
@@ -87,16 +92,13 @@ def _split(lines: list[tuple[int, str]], separator: str) -> Iterator[Row]:
         for raw in reader:
             if raw and raw[-1].endswith("\n") and reader.line_num == len(lines):
                 fail(lines[start][0], "a quote is never closed. Close it, or remove it.")
-            cells = list(map(str.strip, raw))
-            while cells and not cells[-1]:
-                cells.pop()
-            yield Row(lines[start][0], cells)
+            yield Row(lines[start][0], list(map(str.strip, raw)))
             start = reader.line_num
     except csv.Error as error:
         fail(lines[start][0], f"{error}. Check its quotes.")
 
 
-def _without_titles(rows: list[Row], width: int, separator: str) -> list[Row]:
+def _without_titles(rows: list[Row], width: int, spans: list[int]) -> list[Row]:
     """Drop the lines of text above the table. A header that only lacks its corner cell (from R) stays."""
     start = 0
     while len(cells := rows[start].cells) != width and is_text(next(filter(None, cells))):
@@ -108,7 +110,7 @@ def _without_titles(rows: list[Row], width: int, separator: str) -> list[Row]:
                 break
         if len(cells) > 1 and len(below) == width and all(map(is_numeric, cells[1:])):
             break  # a named row of the wrong length is an error, not a title
-        if len(cells) > width == len(below) and separator != " " and all(cells[1:]):
+        if len(cells) > width and len(set(spans[start : start + 2])) == 1:
             break  # a header above empty columns
         start += 1
     for row in rows[:start]:

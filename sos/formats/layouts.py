@@ -17,7 +17,6 @@ from sos.formats.source import fail, integers
 from sos.formats.tables import read_table
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
-from sos.problems.table import is_symmetric
 
 
 def is_rudy(grid: Grid, options: Options) -> bool:
@@ -44,7 +43,7 @@ def is_adjacency(grid: Grid, options: Options) -> bool:
     extra, numeric = len(rows) - len(columns), is_numeric(first[0])
     body = rows[(extra > 0 or (extra == 0 and not numeric)) if options.header is None else options.header :]
     if body and all(map(is_text, first[1:])) and {row.cells[0] for row in body} <= set(first[1:]):
-        return len(body[0].cells) > 2 and not any(map(is_text, body[0].cells[1:]))  # names above and beside
+        return any(cells[2:] and not any(map(is_text, cells[1:])) for _, cells in body)  # names on two sides
     if (n := len(body)) < 2 or len(columns) - n not in (0, 1):
         return grid.width == 1 == len(rows)
     block = [(line, [cells[i] for i in columns[-n:] if i < len(cells)]) for line, cells in body]
@@ -55,7 +54,7 @@ def is_adjacency(grid: Grid, options: Options) -> bool:
         return True
     matrix = np.array(read_numbers(block, range(n), options.decimal, grid.separator), object)
     below, above = (part(matrix.astype(bool), k).any() for part, k in ((np.tril, -1), (np.triu, 1)))
-    tidy = is_symmetric(matrix) or (n > 2 and not (below and above))
+    tidy = (matrix == matrix.T).all() or (n > 2 and not (below and above))
     if tidy and (n > 3 or (hollow and (n == 3 or extra == 0 or not numeric))):
         return True
     if (hollow and tidy) or (n == 3 and (hollow or tidy)):

@@ -1,5 +1,7 @@
 """Matrices and tables of samples in delimited text, with or without names for rows and columns."""
 
+import re
+
 import numpy as np
 
 from sos.algebra.numbers import to_floats
@@ -70,7 +72,8 @@ def _holds_names(body: list[Row], column: int, names: list[str] | None) -> bool:
     if any(is_numeric(row.cells[column]) for row in body):
         return False
     cells = [row.cells[column] for row in body]
-    return any(map(is_text, cells)) and 2 * sum(map(is_quantity, cells)) <= len(cells)
+    units = [re.sub(r"[\W\d]", "", cell) for cell in cells if is_quantity(cell)]  # as in 5 kg, but not 1a, 2b
+    return any(map(is_text, cells)) and (2 * len(units) <= len(cells) or len(set(units)) > 1)
 
 
 def _has_header(rows: list[Row], may_hold_samples: bool) -> bool:

@@ -21,7 +21,7 @@ _LABEL = re.compile(
     r"|unnamed \d+"
 )
 _QUANTITY = re.compile(
-    r"[-+\u2212($\u20ac\u00a3 ]*[.,]?\d[\d.,'\u2019_\s]*([eE][-+]?\d+|/\d+)?"
+    r"([a-z]+[=:])?[-+\u2212($\u20ac\u00a3 ]*[.,]?\d[\d.,'\u2019_\s]*([eE][-+]?\d+|/\d+)?"
     r"\s?([%)$\u20ac\u00a3]|[^\W\d]{0,4})"
 )
 
@@ -32,7 +32,7 @@ def words(name: Hashable) -> str:
 
 
 def is_quantity(value: Any) -> bool:
-    """Whether this is a number, even one with a unit such as $5 or 12 km."""
+    """Whether this is a number, even one with a unit or a key, such as $5, 12 km or cost=5."""
     if isinstance(value, str):
         return _QUANTITY.fullmatch(value) is not None
     return is_number(value) and not isinstance(value, bool | np.bool_)

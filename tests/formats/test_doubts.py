@@ -320,6 +320,13 @@ def test_latin_1_comments_and_the_rarer_parts_of_a_format(name, text, write):
     assert edges_of(write(name, text.encode("latin-1"))) == weights_of([(1, 2, 1)])
 
 
+def test_a_stray_cell_among_numbered_vertices(write):
+    assert edges_of(write("g.txt", "1E+00 2\n2.0 1.0e+01\n")) == weights_of([(1, 2, 1), (2, 10, 1)])
+    asked(edges_of, write("g.txt", lines("{} {}", [*PAIRS, (1, "NaN")])), "'NaN' is an odd name")
+    with pytest.warns(UserWarning, match="'#REF!', among numbers"):
+        edges_of(write("g.txt", lines("{} {}", [*PAIRS, (1, "#REF!")])))
+
+
 def test_names_are_escaped_in_notes(write):
     with pytest.warns(UserWarning, match=r"a\\nProved - b\\x1b\[1m"):
         edges_of(write("g.csv", "from,to\n" + '"a\nProved",b\x1b[1m\n' * 2))

@@ -45,6 +45,8 @@ def test_a_file_that_knows_its_end_is_refused_wherever_it_is_cut(name, write):
         "a b {'weight': 5}\nb c {'weight': 2",
         "a b {'weight': 5}\nb c {",
         "a b {'weight': 5}\nb c",
+        "New York Reno {}\nReno Rome {}\nRome Oslo {}",
+        "a b weight=5\nb c weight=",
         "(1, 2)\n(2, 3",
         "0,1,1,0,1\n1,0,1,0,1\n1,1,0,1,1\n0,0,1,0,1\n",
         ",a,b,c\na,0,1,1\nb,1,0,1\n",
@@ -77,6 +79,12 @@ def test_a_known_format_is_refused_by_name(key, kind, write):
     for path in write("file.txt", NOT_READ[key]), write(f"file.{suffix}", "1 2\n"):
         with pytest.raises(sos.InputError, match=f"{name} files are not read"):
             sos.load(path, kind)
+
+
+@pytest.mark.parametrize("header", ["var 1;var 2", "Variable 1;Variable 2", "min;max", "rows;name"])
+def test_a_header_is_no_sign_of_another_format(header, write):
+    problem = sos.load(write("t.csv", f"{header}\n1;2\n2;3\n"), "binary-quadratic")
+    assert problem.objective == sos.parse("x1^2 + 4*x1*x2 + 3*x2^2")
 
 
 def test_format_overrules_a_refusal(write):

@@ -93,7 +93,7 @@ def test_igraph_files(seed, tmp_path):
         getattr(made, f"write_{name}")(path)
         result, _ = outcome(edges_of, path)
         assert result == weights_of(expected) or is_question(result), name
-    made.write_dimacs(path, 0, 1)
+    made.write_dimacs(path, 0, 1, capacity=[1] * len(triples))
     assert outcome(edges_of, path) == (weights_of(shifted), "")
 
 
