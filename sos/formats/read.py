@@ -173,7 +173,7 @@ def _natural_kind(name: str, source: Source, data: Any) -> str:
         )
     if name in _NATURAL_KINDS:
         return "maxsat" if isinstance(data, Formula) and data.weighted else _NATURAL_KINDS[name]
-    if name == "dimacs-binary" or (name == "dimacs" and source.suffix == ".clq"):
+    if name == "dimacs-binary" or (name == "dimacs" and source.suffix == "clq"):
         return "clique"
     if isinstance(data, np.ndarray) and data.ndim > 2:
         return "tensor-pca"

@@ -239,3 +239,8 @@ def test_a_broken_file_gives_its_name_line_and_cause(name, text, cause, write):
 def test_a_huge_header_is_refused_before_memory_is_spent(name, text, write):
     with pytest.raises(sos.LimitError):
         sos.load(write(name, text), "maxcut")
+
+
+@pytest.mark.parametrize("name", ["g.clq", "G.CLQ.gz"])
+def test_a_clq_file_asks_for_a_clique(name, write):
+    assert sos.load(write(name, "p edge 3 2\ne 1 2\ne 2 3\n")) == sos.problems.clique(nx.path_graph(3))

@@ -53,8 +53,7 @@ def test_a_file_that_knows_its_end_is_refused_wherever_it_is_cut(name, write):
     ],
 )
 def test_a_list_or_matrix_that_ends_in_mid_item(text, write):
-    with pytest.raises(sos.InputError):
-        sos.load(write("g.txt", text), "maxcut")
+    assert isinstance(outcome(sos.load, write("g.txt", text), kind="maxcut")[0], sos.InputError)
 
 
 NOT_READ = {
