@@ -64,7 +64,7 @@ def read_matrix_market(source: Source) -> Any:
     check_count(lines[0][0], "entries", count, len(lines) - 1)
     text = "\n".join([" ".join(["%%MatrixMarket", *banner[1:]]), *texts, ""]).replace("+", "")
     try:
-        return mmread(io.BytesIO(text.encode()))
+        return mmread(io.BytesIO(text.encode()), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise InputError(f"The Matrix Market file is malformed: {error}") from error
 
