@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NoReturn
 
+from sos.algebra import squares
 from sos.algebra.names import NAME, misleads, respelling
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, ONE, ZERO, Rational, parse_number
 from sos.algebra.polynomial import MAX_DEGREE, Constraint, Monomial, Polynomial, Terms, shorten
@@ -88,13 +89,22 @@ class _Parser:
 
     def sum(self) -> Polynomial:
         total: Terms = {}
+        parts: list[tuple[int, Terms, squares.Squares | None]] | None = []  # while all are squares
         while True:
-            for monomial, value in self.product().items():
+            terms, typed = self.product()
+            for monomial, value in terms.items():
                 total[monomial] = self.bounded(total[monomial] + value) if monomial in total else value
+            if parts is not None and (typed or squares.is_even(terms)):
+                parts.append((1, terms, typed))
+            else:
+                parts = None
             if self.tokens[-1] not in ("+", "-"):  # the sign itself is read by `signed`
-                return Polynomial({monomial: value for monomial, value in total.items() if value})
+                total = {monomial: value for monomial, value in total.items() if value}
+                if parts and any(part[2] for part in parts):
+                    return Polynomial(total, squares.of_sum(parts, len(total)))
+                return Polynomial(total)
 
-    def product(self) -> Terms:
+    def product(self) -> tuple[Terms, squares.Squares | None]:
         """Numbers and names, the bulk of long texts, are gathered without making polynomials."""
         coefficient, names, expanded = ONE, [], None
         operator = "*"
@@ -113,7 +123,10 @@ class _Parser:
             operator = self.tokens.pop()
         self.require_degree(len(names))
         term = {tuple(sorted(names)): coefficient} if coefficient else {}
-        return term if expanded is None else self.multiply(expanded, Polynomial(term)).terms
+        if expanded is None:
+            return term, None
+        whole = self.multiply(expanded, Polynomial(term))
+        return whole.terms, whole.squares
 
     def signed(self) -> str | Rational | Polynomial:
         negative = False
@@ -167,10 +180,7 @@ class _Parser:
         count = abs(int(value.p))
         self.require_degree(count * base.degree)
         if len(base.terms) > 1:
-            result = Polynomial.constant(1)
-            for _ in range(count):
-                result = self.multiply(result, base)
-            return result
+            return base.power(count, self.multiply)
         monomial, coefficient = next(iter(base.terms.items()), ((), ZERO))
         if count * max(_bits(base.terms) - 1, 1) > MAX_BITS:
             self.refuse(f"a power passes the limit of {MAX_DIGITS} digits.")
@@ -191,7 +201,8 @@ class _Parser:
             for second, b in right.terms.items():
                 monomial = tuple(sorted(first + second))
                 product[monomial] = self.bounded(product.get(monomial, ZERO) + a * b)
-        return Polynomial({monomial: value for monomial, value in product.items() if value})
+        typed = squares.of_product(left.terms, left.squares, right.terms, right.squares)
+        return Polynomial({monomial: value for monomial, value in product.items() if value}, typed)
 
     def spend(self, work: int) -> None:
         self.allowance -= work

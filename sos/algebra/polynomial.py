@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
 from typing import Any, Literal
 
+from sos.algebra import squares
 from sos.algebra.latex import constraint_latex, polynomial_latex
 from sos.algebra.names import shown
 from sos.algebra.numbers import (
@@ -24,10 +25,8 @@ from sos.algebra.numbers import (
     to_fraction,
     to_rational,
 )
+from sos.algebra.squares import Monomial, Squares, Terms
 from sos.errors import InputError, LimitError
-
-Monomial = tuple[str, ...]  # sorted names, one for each factor: x^2*y is ("x", "x", "y")
-Terms = dict[Monomial, Rational]
 
 MAX_DEGREE = 1000
 
@@ -50,14 +49,16 @@ class Polynomial:
     A sum is kept as its two halves until it is read, so that `sum` of many terms takes linear time.
     """
 
-    __slots__ = ("_addends", "_terms")
+    __slots__ = ("_addends", "_terms", "squares")
     _terms: Terms
     _addends: tuple[Polynomial, Polynomial] | None
+    squares: Squares | None  # known once `terms` has been read; see `typed_squares`
 
-    def __init__(self, terms: Terms | None = None) -> None:
+    def __init__(self, terms: Terms | None = None, squares: Squares | None = None) -> None:
         """Adopt `terms` as they are: sorted monomials and non-zero rationals. See also `from_terms`."""
         self._terms = {} if terms is None else terms
         self._addends = None
+        self.squares = squares
 
     @staticmethod
     def from_terms(terms: Iterable[tuple[Iterable[str], Any]]) -> Polynomial:
@@ -80,23 +81,28 @@ class Polynomial:
     @property
     def terms(self) -> Terms:
         if self._addends is not None:
-            self._terms, self._addends = self._collect(), None
+            self._terms, self.squares, self._addends = *self._collect(), None
         return self._terms
 
-    def _collect(self) -> Terms:
+    def _collect(self) -> tuple[Terms, Squares | None]:
         """Add up the pending sum. A part that occurs many times is visited once, with its count."""
         parents: dict[int, int] = {}
-        stack = [self]
+        stack, has_squares = [self], False
         while stack:
-            for part in stack.pop()._addends or ():
+            node = stack.pop()
+            if node.squares:
+                has_squares = True
+            for part in node._addends or ():
                 parents[id(part)] = parents.get(id(part), 0) + 1
                 if parents[id(part)] == 1:
                     stack.append(part)
         total: Terms = {}
-        counts, stack = {id(self): 1}, [self]
+        counts, stack, parts = {id(self): 1}, [self], []
         while stack:
             node = stack.pop()
             count = counts.pop(id(node))
+            if has_squares and node._terms:
+                parts.append((count, node._terms, node.squares))
             for monomial, value in node._terms.items():
                 total[monomial] = total.get(monomial, ZERO) + count * value
             for part in reversed(node._addends or ()):
@@ -104,7 +110,20 @@ class Polynomial:
                 parents[id(part)] -= 1
                 if not parents[id(part)]:
                     stack.append(part)
-        return {monomial: value for monomial, value in total.items() if value}
+        total = {monomial: value for monomial, value in total.items() if value}
+        return total, squares.of_sum(parts, len(total)) if has_squares else None
+
+    def typed_squares(self) -> tuple[list[tuple[Rational, Polynomial]], Rational] | None:
+        """(weight, root) pairs and a constant with self == constant + sum of weight * root^2, or None.
+
+        They are known where the polynomial was typed so, or has only even powers. Weights have any sign.
+        Files and pickles hold only the expanded terms.
+        """
+        terms = self.terms
+        if (found := self.squares or squares.termwise(terms)) is None:
+            return None
+        pairs = [(weight, Polynomial(root)) for weight, root in found if any(root)]
+        return pairs, sum((weight for weight, root in found if not any(root)), ZERO)
 
     @property
     def scale(self) -> Rational:
@@ -193,7 +212,8 @@ class Polynomial:
     __radd__ = __add__
 
     def __neg__(self) -> Polynomial:
-        return Polynomial({monomial: -value for monomial, value in self.terms.items()})
+        terms = {monomial: -value for monomial, value in self.terms.items()}
+        return Polynomial(terms, self.squares and [(-weight, root) for weight, root in self.squares])
 
     def __pos__(self) -> Polynomial:
         return self
@@ -215,7 +235,10 @@ class Polynomial:
             for right, b in right_terms:
                 monomial = tuple(sorted(left + right))
                 product[monomial] = product[monomial] + a * b if monomial in product else a * b
-        return Polynomial({monomial: value for monomial, value in product.items() if value})
+        result = Polynomial({monomial: value for monomial, value in product.items() if value})
+        if len(product) > 1:
+            result.squares = squares.of_product(self._terms, self.squares, factor._terms, factor.squares)
+        return result
 
     __rmul__ = __mul__
 
@@ -247,9 +270,17 @@ class Polynomial:
             return Polynomial.constant(base ** int(power.p))
         if power * self.degree > MAX_DEGREE:
             raise LimitError(f"The exponent {exponent} passes the limit of degree {MAX_DEGREE}.")
-        result = Polynomial({(): ONE})
-        for _ in range(int(power.p)):
-            result = result * self
+        return self.power(int(power.p), Polynomial.__mul__)
+
+    def power(self, exponent: int, multiply: Callable[[Polynomial, Polynomial], Polynomial]) -> Polynomial:
+        """By repeated use of `multiply`, and with no limit of its own."""
+        result = root = Polynomial({(): ONE})
+        for done in range(1, exponent + 1):
+            result = multiply(result, self)
+            if 2 * done == exponent:
+                root = result
+        if len(root._terms) > 1:
+            result.squares = [(ONE, root._terms)]
         return result
 
     def __eq__(self, other: Any) -> Constraint:  # type: ignore[override]
