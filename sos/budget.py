@@ -13,10 +13,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
-import psutil
-
 from sos.errors import LimitError
-from sos.memory import available_memory
+from sos.memory import available_memory, resident_memory
 
 GB = 10**9
 _OVERRUN, _GRACE = 1.25, 1.4  # a result is due at 1.25 T + 2 s; the rest is for the step that is under way
@@ -78,7 +76,7 @@ class Budget:
         return self.seconds_left() <= 0
 
     def bytes_left(self) -> float:
-        used = psutil.Process().memory_info().rss if self.memory_limit < math.inf else 0
+        used = resident_memory() if self.memory_limit < math.inf else 0
         return min(available_memory(), self.memory_limit - used)
 
     def proceed(self) -> bool:
@@ -150,10 +148,10 @@ class Budget:
 _in_force: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
-def checkpoint(what: str) -> None:
-    """For loops: raise OverBudget if the cutoff or the memory limit has been passed."""
+def checkpoint(what: str, seconds: float = 0, memory: float = 0) -> None:
+    """For loops: raise OverBudget past the cutoff or the memory limit. Outside a run it does nothing."""
     if budget := _in_force.get():
-        budget.afford(what)
+        budget.afford(what, seconds, memory)
 
 
 def afford(what: str, seconds: float = 0, memory: float = 0) -> None:

@@ -1,4 +1,4 @@
-"""How much more memory this process may use."""
+"""How much more memory this process may use. psutil loads on first use, as `sos verify` never needs it."""
 
 import sys
 from collections.abc import Iterator
@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-import psutil
 
 ROOT = Path("/")
 
@@ -40,8 +38,16 @@ _CONTROLLERS = {  # by the name in /proc/self/cgroup, which is empty for version
 
 def available_memory() -> int:
     """In bytes: the least that the host, any control group (Docker, Slurm) and `ulimit` leave."""
+    import psutil
+
     host = psutil.virtual_memory()
     return max(0, min([host.available, *_left_by_groups(host.total), *_left_by_ulimit()]))
+
+
+def resident_memory() -> int:
+    import psutil
+
+    return psutil.Process().memory_info().rss
 
 
 def _left_by_groups(host_total: int) -> Iterator[int]:
@@ -71,6 +77,8 @@ def _limit_files(root: Path) -> list[tuple[Path, _Controller]]:
 def _left_by_ulimit() -> Iterator[int]:
     if sys.platform == "linux":  # macOS does not enforce these limits, and Windows has none
         import resource
+
+        import psutil
 
         for kind, used in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
