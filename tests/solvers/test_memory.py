@@ -4,6 +4,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 import sos
@@ -45,7 +46,7 @@ def host(monkeypatch, tmp_path):
         monkeypatch.setattr(memory, "sys", SimpleNamespace(platform="win32"))
         monkeypatch.setitem(sys.modules, "resource", None)
         monkeypatch.setattr(
-            "psutil.virtual_memory", lambda: SimpleNamespace(total=64 * GB, available=50 * GB)
+            psutil, "virtual_memory", lambda: SimpleNamespace(total=64 * GB, available=50 * GB)
         )
 
     return arrange
