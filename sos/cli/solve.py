@@ -7,7 +7,7 @@ from typing import Any
 from sos.cli import UNKNOWN
 from sos.cli.inputs import add_expression_arguments, add_file_arguments, load_problem, note
 from sos.cli.outputs import guard_outputs
-from sos.cli.solving import add_solver_arguments, solve_instance
+from sos.cli.solving import add_solver_arguments, explain_instance, solve_instance
 from sos.text import printable
 
 
@@ -22,10 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--certificate", metavar="OUT", help="save the proof of the result")
     add("--pseudo-expectation", metavar="OUT", help="save the pseudo-expectation, exactly if possible")
     add("--json", action="store_true", help="print the result as one JSON object")
+    add("--explain", action="store_true", help="print the plan and its estimates, and solve nothing")
     add_file_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.explain:
+        plan = explain_instance(load_problem(arguments), arguments)
+        print(json.dumps(plan.to_dict()) if arguments.json else plan)
+        return 0
     outputs = [arguments.certificate, arguments.pseudo_expectation]
     with guard_outputs(outputs, [arguments.file, arguments.linear]):
         result = solve_instance(load_problem(arguments), arguments)

@@ -12,7 +12,7 @@ from sos.errors import InputError
 from sos.formats import Instance
 
 _QUIET_SECONDS = 0.5  # a quick run shows no progress
-_PASSED_ON = ("solver", "device", "gap", "until_optimal", "time_limit", "sparsity", "seed")
+_PASSED_ON = ("solver", "device", "gap", "until_optimal", "time_limit", "memory_limit", "sparsity", "seed")
 
 
 def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +31,7 @@ def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--time-limit", type=float, metavar="SECONDS", help="stop then with the best bound that can be proved"
     )
+    add("--memory-limit", type=float, metavar="GB", help="stay within this (default: what is free)")
     add(
         "--sparsity",
         choices=("auto", "none", "correlative", "term"),
@@ -39,10 +40,18 @@ def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="S", help="of the rounding and local search (default: 0)")
 
 
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}
+
+
+def explain_instance(instance: Instance, arguments: argparse.Namespace) -> Any:
+    """Where degrees are tried in turn, the plan is that of the highest that was asked for, or the least."""
+    return sos.explain(instance.problem, arguments.degree or arguments.max_degree, **_options(arguments))
+
+
 def solve_instance(instance: Instance, arguments: argparse.Namespace) -> Any:
     """Solve at one degree, or look for the least degree that refutes."""
-    problem = instance.problem
-    options = {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}
+    problem, options = instance.problem, _options(arguments)
     if arguments.max_degree is not None:
         if problem.objective is not None:
             raise InputError(

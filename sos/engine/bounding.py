@@ -2,7 +2,7 @@
 
 A solver's Gram matrix is projected onto its equations, and is then slightly indefinite. It is moved inside
 the cone in one of three ways: along the workspace's direction, which a bounded domain has; towards a Gram
-matrix that is well inside; or by solving for matrices with a margin. Moments are mixed with an interior point.
+matrix that is well inside; or by solving for matrices with a margin. Moments are mixed with interior ones.
 """
 
 import math

@@ -20,11 +20,6 @@ from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring
 
 
-def search(work: Workspace) -> None:
-    if not work.ledger.solution:
-        work.explore()
-
-
 def search_longer(work: Workspace) -> None:
     effort, most = 2.0, min(work.relaxation.matrix_size**3 / policy.SEARCH_WORK, policy.MAX_EFFORT)
     while effort < most and not (work.ledger.is_over or work.budget.expired):
@@ -65,7 +60,7 @@ def use_typed_squares(work: Workspace) -> None:
 
 
 def bound_each_term(work: Workspace) -> None:
-    """On signs and bits: a term c m that is no square is |c| (a +- b)^2 / 2 - |c| (a^2 + b^2) / 2, for m = a b.
+    """On signs and bits, a term c a b that is no square is |c| (a +- b)^2 / 2 - |c| (a^2 + b^2) / 2.
 
     Each such a^2 is a product of bits, and 1 - a^2 = (1 - a^2)^2.
     """

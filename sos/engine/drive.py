@@ -56,6 +56,7 @@ class Driver:
 
     def _run(self, attempt: Attempt, work: Workspace) -> None:
         budget, ledger, remark = self.budget, self.root.ledger, None
+        was_over = ledger.is_over
         start, counted, before = time.monotonic(), budget.iterations, ledger.findings
         size = attempt.stage.task.relaxation.matrix_size if attempt.solver else None
         budget.report(attempt.method, ledger.signed(ledger.low))
@@ -69,7 +70,8 @@ class Driver:
             remark = attempt.run(work)
         with self._guarded() as unlifted:
             lift_findings(work)
-        outcome = "settled" if ledger.is_over else "improved" if ledger.findings != before else "nothing new"
+        outcome = "improved" if ledger.findings != before else "nothing new"
+        outcome = "settled" if ledger.is_over and not was_over else outcome
         details = [outcome, *filter(None, [remark]), *failure, *unlifted]
         self._record(
             attempt.method, attempt.stage, size, budget.iterations - counted, start, "; ".join(details)
@@ -78,8 +80,7 @@ class Driver:
     def _record(
         self, method: str, stage: Stage, size: int | None, count: int, start: float, outcome: str
     ) -> None:
-        names = tuple(reduction.name for reduction in stage.reductions)
-        self.steps.append(Step(method, size, count, time.monotonic() - start, outcome, names))
+        self.steps.append(Step(method, size, count, time.monotonic() - start, outcome, stage.names))
 
     @contextmanager
     def guarded_by_budget(self, name: str) -> Iterator[None]:

@@ -1,61 +1,34 @@
 """A plan in words, for `--explain`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from sos.budget import GB
-from sos.engine.attempts import Attempt, Branch, Plan
+from sos.engine.attempts import Attempt, Plan
 from sos.errors import LimitError
-
-
-def _attempts(plan: Plan, conditions: tuple[str, ...] = ()) -> Iterator[tuple[Attempt, tuple[str, ...]]]:
-    """Each attempt that is known before any solution is, with the conditions under which it runs."""
-    for part in plan:
-        needs = tuple(dict.fromkeys(filter(None, (*conditions, part.need.words))))
-        if isinstance(part, Branch):
-            try:
-                yield from _attempts(part.parts(None), needs)
-            except LimitError:  # what does not fit is no part of the plan
-                continue
-        else:
-            yield part, needs
 
 
 @dataclass(frozen=True)
 class PlannedStep:
     method: str
     reductions: tuple[str, ...]
-    matrix_size: int | None
-    seconds: float | None  # estimates, of the methods that are not quick
-    memory_gb: float | None
     why: str
-    when: tuple[str, ...]
+    when: str
+    matrix_size: int | None = None
+    seconds: float | None = None  # estimates, of the methods that are not quick
+    memory_gb: float | None = None
 
     def __str__(self) -> str:
         after = f", after {', '.join(self.reductions)}" if self.reductions else ""
         size = "" if self.matrix_size is None else f", on {self.matrix_size} rows"
         cost = "" if self.seconds is None else f" (about {self.seconds:.2g} s and {self.memory_gb:.2g} GB)"
-        return f"{self.method}{after}{size}{cost}: {'; '.join([self.why, *self.when])}"
+        return f"{self.method}{after}{size}{cost}: {', since '.join(filter(None, [self.when, self.why]))}"
 
 
 class Explanation(tuple[PlannedStep, ...]):
     """The steps that `solve` would try in turn, until one settles the question."""
-
-    @staticmethod
-    def of(plan: Plan) -> "Explanation":
-        return Explanation(
-            PlannedStep(
-                attempt.method,
-                tuple(reduction.name for reduction in attempt.stage.reductions),
-                attempt.stage.task.relaxation.matrix_size if attempt.solver else None,
-                attempt.cost.seconds if attempt.cost else None,
-                attempt.cost.memory / GB if attempt.cost else None,
-                attempt.why,
-                needs,
-            )
-            for attempt, needs in _attempts(plan)
-        )
 
     @property
     def memory_gb(self) -> float:
@@ -67,3 +40,18 @@ class Explanation(tuple[PlannedStep, ...]):
     def __repr__(self) -> str:
         lines = [f"{number:>3}. {step}" for number, step in enumerate(self, 1)]
         return "\n".join([f"Until one settles the question, within about {self.memory_gb:.2g} GB:", *lines])
+
+
+def planned_steps(plan: Plan) -> Iterator[PlannedStep]:
+    """A branch that is kept in reserve is one step."""
+    for part in plan:
+        names, when = part.stage.names, part.need.words
+        if isinstance(part, Attempt):
+            size = part.stage.task.relaxation.matrix_size if part.solver else None
+            cost = (part.cost.seconds, part.cost.memory / GB) if part.cost else (None, None)
+            yield PlannedStep(part.method, names, part.why, when, size, *cost)
+        elif when:
+            yield PlannedStep(part.name, names, "", when)
+        else:
+            with suppress(LimitError):  # what does not fit is no part of the plan
+                yield from planned_steps(part.parts(None))

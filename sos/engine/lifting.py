@@ -13,6 +13,8 @@ from sos.points.answers import Answer, Minimizers
 from sos.points.problem import FloatProblem
 from sos.reductions.task import Reduction
 
+_SAME_BOUND = 1e-9  # the gap within which a lifted bound is taken for the outer one
+
 
 def lift_findings(work: Workspace) -> None:
     for inner in work.chain:
@@ -32,18 +34,15 @@ def _lift(inner: Workspace, reduction: Reduction, outer: Workspace) -> None:
             outer.search.offer(solution.values[None])
             outer.search.improve(solution.values, outer.budget.deadline)
             ledger.offer_solution(outer.search.best)
-    lifted = None
     for certificate in filter(None, (found.refutation, found.no_bound, found.bound, found.pseudo)):
         is_point = certificate is found.pseudo and found.has_only_point
         if not is_point and inner.is_news(certificate.proof):
-            ledger.offer(candidate := reduction.lift(replace(certificate, optimum=None)))
-            lifted = candidate if certificate is found.bound else lifted
+            ledger.offer(reduction.lift(replace(certificate, optimum=None)))
     ledger.note_hindrances(found, reduction.keeps_value)
     if not reduction.keeps_value:
         return
-    is_best = found.bound is not None and ledger.low >= to_float(
-        reduction.level + reduction.unit * found.cost_of(found.bound)
-    ) - 1e-9 * ledger.unit_at(ledger.low)
+    own = to_float(reduction.level + reduction.unit * found.cost_of(found.bound)) if found.bound else np.inf
+    is_best = ledger.between(ledger.low, own) <= _SAME_BOUND
     if is_best or not ledger.bound:
         ledger.adopt_estimates(found, reduction.level, reduction.unit, is_best)
         if found.moments is not None and inner.is_news(found.moments) and reduction.keeps_solutions:
@@ -56,7 +55,7 @@ def _solution(reduction: Reduction, solution: Solution, system: FloatProblem) ->
 
 
 class _LiftedMoments(PseudoExpectation):
-    """Moments of the outer variables. Points are extracted from the inner ones, where floats tell them apart."""
+    """Moments of the outer variables. Points come from the inner ones, where floats tell them apart."""
 
     def __init__(self, reduction: Reduction, inner: PseudoExpectation, system: FloatProblem) -> None:
         monomials, values = inner.functional.listed(inner.degree)

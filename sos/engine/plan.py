@@ -1,6 +1,7 @@
 """Which methods to try on a task, after which reductions, in what order and why. Nothing here solves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from sos.certify.parity import parity_cost
@@ -33,6 +34,7 @@ _NO_ANSWER = Need(
     "if nothing is proved yet",
     lambda ledger: not (ledger.bound or (ledger.pseudo and not ledger.problem.sense)),
 )
+_NO_BOUND = Need("if no bound is proved", lambda ledger: not ledger.bound, once_settled=True)
 _NO_SOLUTION = Need("if no solution is known", lambda ledger: ledger.solution is None)
 _A_SOLUTION = Need("if a solution is known", lambda ledger: ledger.solution is not None)
 _ROUGH_VALUE = Need(
@@ -62,6 +64,8 @@ def plan(main: Stage, options: Options) -> Plan:
 
 def last_resort(root: Stage) -> Plan:
     if root.task.problem.sense and root.task.system.ring.domain.kinds.all():
+        need = replace(_NO_SOLUTION, once_late=True)
+        yield Attempt("local search", Workspace.explore, root, "its first steps are quick", need)
         need = Need("if nothing better is proved", once_late=True)
         yield Attempt("termwise bound", direct.bound_each_term, root, "no answer should be weaker", need)
 
@@ -71,7 +75,7 @@ class _Planner:
         self.options = options
 
     def in_frames(self, stage: Stage) -> Plan:
-        """The user's coordinates suit a bounded domain, and scaled ones any other. Each is the other's reserve."""
+        """The user's coordinates suit a bounded domain, and scaled ones any other. The rest are reserves."""
         task, system = stage.task, stage.task.system
         if system.is_bounded and fits_floats(system):
             yield from self.everything(stage, True)
@@ -112,14 +116,16 @@ class _Planner:
             wider = best and Scaling.widened(stage.task, scaling, best)
             return self.everything(stage.then(wider) if wider else scaled, True)
 
-        yield Attempt("local search", direct.search, scaled, "a solution shows the variables' size")
+        yield Attempt("local search", Workspace.explore, scaled, "a solution shows the variables' size")
         yield Branch("the relaxation, scaled to the best solution", widened, scaled)
 
     def everything(self, stage: Stage, is_first: bool = False) -> Plan:
         """Cheap proofs are tried once, in the first coordinates."""
         task, options = stage.task, self.options
         if stage.task.is_too_large or not policy.is_low_rank(task, options) or task.system.group:
-            yield Attempt("local search", direct.search, stage, "a solution is half of an answer")
+            yield Attempt(
+                "local search", Workspace.explore, stage, "a solution is half of an answer", _NO_SOLUTION
+            )
         if not task.problem.sense:
             yield from self.shortcuts(stage)
         is_early = is_first and (stage.task.is_too_large or policy.is_costly(task, options))
@@ -174,7 +180,7 @@ class _Planner:
     def doubts(self, stage: Stage) -> Plan:
         """Why there may be no bound, and whether a bound is about no solution at all."""
         if not (stage.task.system.is_bounded or self._has_early_ray(stage)):
-            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound", _NO_ANSWER)
+            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound", _NO_BOUND)
         is_small, was_tested = is_tiny(stage.task.relaxation), not stage.task.system.is_bounded
 
         def is_in_doubt(ledger: Ledger) -> bool:
@@ -189,11 +195,9 @@ class _Planner:
 
     def bounding(self, stage: Stage) -> Plan:
         task, options = stage.task, self.options
-        if not policy.is_low_rank(task, options) and task.degree == 2 and (split := ChordalSplit.apply(task)):
-            if policy.seconds_for(split.task, options) < policy.CHORDAL_SHARE * policy.seconds_for(
-                task, options
-            ):
-                yield Branch("the cliques", lambda _: self._on_rows(stage.then(split)), stage)
+        split = None if policy.is_low_rank(task, options) else ChordalSplit.apply(task)
+        if split and policy.is_cheaper(split.task, task, options):
+            yield Branch("the cliques", lambda _: self._on_rows(stage.then(split)), stage)
         yield Branch("the rows", lambda _: self._on_rows(stage), stage)
 
     def _on_rows(self, whole: Stage) -> Plan:
@@ -238,14 +242,14 @@ class _Planner:
             )
 
     def _violation(self, stage: Stage) -> Plan:
-        yield Attempt("local search", direct.search, stage, "a point without violation would end this")
+        yield Attempt("local search", Workspace.explore, stage, "a point without violation would end this")
         if not stage.task.is_too_large:
             if policy.is_costly(stage.task, self.options):
                 yield Branch("cheap proofs", lambda _: self.cheap_proofs(stage, True), stage)
             yield Branch("the bound", lambda _: self.bounding(stage), stage)
 
     def deciding(self, stage: Stage) -> Plan:
-        """A refutation needs the pruned rows gone. A pseudo-expectation is extended to them, or sought with them."""
+        """A refutation needs the pruned rows gone. Moments are extended to them, or sought with them."""
         task = stage.task
         if task.relaxation.matrix_size**3 > 2 * policy.SEARCH_WORK:
             yield Attempt(

@@ -9,7 +9,7 @@ from sos.relaxation.system import System
 from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SOLVERS, SPLITTING
 from sos.solvers.run import Cost, Solver
 
-# Cheap proofs go before a relaxation that takes this long, or this share of the time limit, and else after it.
+# Cheap proofs go before a relaxation that takes this long, or this share of the time limit; else after it.
 COSTLY_SECONDS, COSTLY_SHARE = 0.5, 0.25
 PLAIN_COSTLY_SECONDS = 10.0  # on a plain domain, where the face method is usually far quicker than that
 CHEAP_SHARE = 0.2  # of a relaxation's time, for a lower degree to go first
@@ -89,6 +89,10 @@ def cost_of(task: Task, solver: Solver) -> Cost:
 
 def seconds_for(task: Task, options: Options) -> float:
     return cost_of(task, solver_for(task, options)).seconds
+
+
+def is_cheaper(split: Task, whole: Task, options: Options) -> bool:
+    return seconds_for(split, options) < CHORDAL_SHARE * seconds_for(whole, options)
 
 
 def is_costly(task: Task, options: Options) -> bool:

@@ -12,10 +12,17 @@ from sos.engine.gap import exact_gap
 from sos.engine.moments import FoundMoments
 from sos.engine.result import Result, Status, Step
 from sos.engine.workspace import Workspace
+from sos.reductions.task import Task
 
 
-def conclude(work: Workspace, sparsity: str | None, matrix_size: int, steps: list[Step]) -> Result:
-    ledger = work.ledger
+def conclude(work: Workspace, main: Task | None, steps: list[Step]) -> Result:
+    """`main` is the task after its lossless reductions, if there was time to build it."""
+    ledger, sparsity = work.ledger, None
+    matrix_size = max((step.matrix_size or 0 for step in steps), default=0)
+    if main and not main.is_too_large:
+        matrix_size, sparsity = main.relaxation.matrix_size, main.relaxation.sparsity
+        if (main.sparsity, main.degree, sparsity) == ("auto", 2, "correlative"):  # which loses nothing
+            sparsity = None
     ledger.prove_optimum()
     status, certificate = _status(work)
     found: dict[str, Any] = {}

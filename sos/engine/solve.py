@@ -11,7 +11,7 @@ from sos.algebra import Problem
 from sos.budget import GB, Budget, Progress, bytes_left
 from sos.engine import policy
 from sos.engine.drive import Driver
-from sos.engine.explain import Explanation
+from sos.engine.explain import Explanation, PlannedStep, planned_steps
 from sos.engine.options import Options
 from sos.engine.plan import last_resort, plan, simplified
 from sos.engine.report import conclude
@@ -62,28 +62,17 @@ def solve(
     options = Options(solver, device, gap, until_optimal, time_limit, seed, memory_limit)
     budget = Budget(time_limit, memory_limit, progress)
     work = Workspace.of(_task(problem, degree, sparsity, options), options, budget)
-    driver, relaxation = Driver(work), None
+    driver, main = Driver(work), None
     with np.errstate(all="ignore"), budget.running():
         with driver.guarded_by_budget("building the relaxation"):
-            main = _fitting(work, simplified(work.stage))
-            relaxation = None if main.task.is_too_large else main.task.relaxation
-            is_small = relaxation is not None and relaxation.matrix_size < policy.THREADED_ROWS
+            main = (stage := _fitting(work, simplified(work.stage))).task
+            is_small = not main.is_too_large and main.relaxation.matrix_size < policy.THREADED_ROWS
             with one_thread() if is_small else nullcontext():
-                driver.drive(plan(main, options))
-            if not (relaxation or work.ledger.is_over or budget.expired):
-                main.task.relaxation  # noqa: B018 (it refuses, and says what would fit)
+                driver.drive(plan(stage, options))
+            if not (work.ledger.is_over or budget.expired):
+                main.require_fit()
         driver.drive(last_resort(work.stage))
-    is_lossless = relaxation is None or (
-        sparsity == "auto" and relaxation.degree == 2 and relaxation.sparsity == "correlative"
-    )
-    size = (
-        relaxation.matrix_size
-        if relaxation
-        else max((step.matrix_size or 0 for step in driver.steps), default=0)
-    )
-    return conclude(
-        work, None if is_lossless or relaxation is None else relaxation.sparsity, size, driver.steps
-    )
+    return conclude(work, main, driver.steps)
 
 
 def explain(
@@ -91,13 +80,12 @@ def explain(
 ) -> Explanation:
     """The plan that `solve` would follow with these options, and its estimates. Nothing is solved."""
     options = Options(**given)
-    work = Workspace.of(
-        _task(problem, degree, sparsity, options), options, Budget(None, options.memory_limit)
-    )
+    task, steps = _task(problem, degree, sparsity, options), list[PlannedStep]()
+    work = Workspace.of(task, options, Budget(None, options.memory_limit))
     with np.errstate(all="ignore"), work.budget.running():
         main = _fitting(work, simplified(work.stage))
-        return Explanation.of([*plan(main, options), *last_resort(work.stage)])
-    raise KeyboardInterrupt
+        steps += planned_steps([*plan(main, options), *last_resort(work.stage)])
+    return Explanation(steps)
 
 
 def _task(problem: Problem, degree: int | None, sparsity: str, options: Options) -> Task:
@@ -107,7 +95,7 @@ def _task(problem: Problem, degree: int | None, sparsity: str, options: Options)
 
 
 def _fitting(work: Workspace, main: Stage) -> Stage:
-    """Refuse at once what cannot fit. A system is spared, since it may have a solution or a cheap refutation."""
+    """Refuse at once what cannot fit. A system is spared: it may have a solution or a cheap refutation."""
     task, solver = main.task, work.options.solver
     if task.problem.sense or not task.is_too_large:
         relaxation = task.relaxation

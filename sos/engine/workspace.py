@@ -35,7 +35,7 @@ _HYPERPLANES = 32
 
 
 class Workspace:
-    """`gram` is the float matrix behind the last bound proved, and `faces` lists the optima that were tried."""
+    """`gram` is the float matrix behind the last bound proved; `faces` lists the optima that were tried."""
 
     def __init__(self, stage: Stage, ledger: Ledger, budget: Budget, outer: Workspace | None = None) -> None:
         self.stage, self.ledger, self.budget, self.outer = stage, ledger, budget, outer
@@ -50,7 +50,7 @@ class Workspace:
         return Workspace(Stage(task), Ledger(task.system, task.even_degree, options), budget)
 
     def inner(self, stage: Stage) -> Workspace:
-        """A reduction that keeps the problem and the degree shares the ledger, so nothing is checked twice."""
+        """A reduction that keeps the problem and degree shares the ledger, so nothing is checked twice."""
         task, reduction, ledger = stage.task, stage.reduction, self.ledger
         assert reduction is not None
         if task.system is not self.stage.task.system or task.degree != self.stage.task.degree:

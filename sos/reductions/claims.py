@@ -36,7 +36,7 @@ class WithoutObjective(Reduction):
 
 
 class Violation(Reduction):
-    """Minimise v, a weighted sum of constraints that is at most 0 at any solution, over the other constraints.
+    """Minimise v, a weighted sum of constraints that is at most 0 at any solution, subject to the others.
 
     If v - b is a sum of squares with b > 0, dividing by b gives -1 = squares - v / b. The constraints in v
     then have constant multipliers, and the refutation's size is known from the margin b.
@@ -111,7 +111,7 @@ class Parities(Reduction):
     def lift(self, certificate: Certificate) -> Certificate | None:
         if not isinstance(proof := certificate.proof, Identity):
             return None
-        first, multipliers = len(self.outer.problem.system), {}
+        first, multipliers = len(self.outer.problem.system), dict[int, Polynomial]()
         for number, factor in proof.multipliers.items():
             multipliers |= {k: factor * weight for k, weight in self.sums[number - first].items()}
         return super().lift(replace(certificate, proof=replace(proof, multipliers=multipliers)))

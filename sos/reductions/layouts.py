@@ -41,7 +41,7 @@ class Pruned(Reduction):
 
 
 class ChordalSplit(Reduction):
-    """At degree 2, moments that are PSD on the cliques of a chordal graph can be completed to a PSD matrix."""
+    """At degree 2, moments that are PSD on the cliques of a chordal graph have a PSD completion."""
 
     name = "chordal split"
 
@@ -64,7 +64,7 @@ class ChordalSplit(Reduction):
         self.cliques, self.completes_moments = cliques.members, outer.system.ring.count < _COMPLETED_ROWS
 
     def lift(self, certificate: Certificate) -> Certificate | None:
-        """Given the variables that a clique shares with the later ones, its others are made independent of those."""
+        """A clique is made independent of the later ones, given the variables that it shares with them."""
         if not isinstance(proof := certificate.proof, Moments):
             return certificate
         ring, size = self.task.system.ring, self.task.system.ring.count + 1

@@ -49,7 +49,7 @@ class OneHot(Reduction):
             return None
         groups = {number: names for number in system.equalities if (names := one_hot_members(system, number))}
         known = set(system.ring.decode(system.ring.domain.zero_pairs + 1))
-        owners = {
+        owners: dict[Monomial, int] = {
             pair: k for k, names in groups.items() for pair in combinations(names, 2) if pair not in known
         }
         return cls(outer, groups, owners) if owners else None
@@ -110,8 +110,8 @@ class OneHot(Reduction):
             # With s the sum of the group, s (s - 1) is twice the sum of its pairs.
             half = Polynomial.from_terms(((name, *extra, *extra), large / 2) for name in self.groups[number])
             multipliers[number] += half / self.outer.problem.system[number].polynomial.terms[()]
-        for (pair, extra, m), value in cells.items():
-            add((pair, extra), ((), m), -value)
+        for (zero, extra, m), value in cells.items():
+            add((zero, extra), ((), m), -value)
         rows, columns = np.array(list(gram)).T
         zeros, values = np.zeros((len(places),) * 2, np.int64), np.fromiter(gram.values(), object)
         basis = [Polynomial.monomial(pair + m) for pair, m in places]

@@ -23,3 +23,7 @@ class Stage:
     @property
     def reductions(self) -> tuple[Reduction, ...]:
         return (*self.parent.reductions, self.reduction) if self.parent and self.reduction else ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(reduction.name for reduction in self.reductions)

@@ -64,7 +64,11 @@ class Substitution(Reduction):
         self.steps, self.values, problem = steps, values, outer.problem
         system = [Constraint(self._substituted(item.polynomial), item.relation) for item in problem.system]
         system = [Polynomial() >= 0 if _is_plainly_true(item) else item for item in system]  # numbers stay
-        goal = {problem.sense: self._substituted(problem.objective)} if problem.objective is not None else {}
+        goal = (
+            {str(problem.sense): self._substituted(problem.objective)}
+            if problem.objective is not None
+            else {}
+        )
         inner = problem.replace(
             variables=[name for name in problem.variables if name not in values],
             constraints=system[: len(problem.constraints)],

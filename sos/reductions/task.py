@@ -39,10 +39,13 @@ class Task:
     def is_too_large(self) -> bool:
         return self._fitting is None
 
+    def require_fit(self) -> Relaxation:
+        """Raises a LimitError that says what would fit."""
+        return self._fitting or choose(self.system, self.degree, self.sparsity)
+
     @property
     def relaxation(self) -> Relaxation:
-        """Raises a LimitError with advice if it is too large."""
-        return self._fitting or choose(self.system, self.degree, self.sparsity)
+        return self.require_fit()
 
     def about(self, problem: Problem) -> "Task":
         """The same task for a problem whose constraints take the places of these, as far as both go."""
@@ -55,7 +58,7 @@ class Reduction:
     Nothing that it lifts is trusted: the checker sees it again, as a certificate of the outer problem.
     """
 
-    name: str
+    name = "chosen rows"
     keeps_solutions = True  # the two problems' solutions correspond, by `point`
     keeps_value = True  # and so do the two relaxations' values and moments
     seeks_sign = False  # all that matters inside is whether the cost is positive

@@ -7,7 +7,6 @@ import pytest
 
 import sos
 from sos.solvers.backend import backend_for
-from sos.solvers.interior import InteriorPoint
 from tests.families import instance, is_safe, optimum
 
 torch = pytest.importorskip("torch")
@@ -40,7 +39,9 @@ def test_a_failure_keeps_what_was_proved(monkeypatch, error, advice):
         attempt.prove(gram, multipliers, -attempt.least_eigenvalue(gram))
         raise error
 
-    monkeypatch.setattr("sos.engine.solve.pursue", prove_something_and_fail)
+    monkeypatch.setattr("sos.engine.plan.close_gap", prove_something_and_fail)
+    monkeypatch.setattr("sos.engine.plan.suits_face", lambda *_: False)
+    monkeypatch.setattr("sos.engine.plan.refine", lambda _: None)
     problem = instance("quadratic", 6, 0)
     result = sos.solve(problem, 4, device="torch-cpu")
     assert result.status == "bounded"
@@ -69,12 +70,8 @@ def test_pytorchs_cache_counts_as_free(monkeypatch):
 
 
 @pytest.mark.parametrize("sparsity", ["none", "correlative"])
-def test_the_interior_point_method_runs_whatever_the_device(monkeypatch, sparsity):
-    runs = []
-    monkeypatch.setattr(
-        "sos.engine.workspace.InteriorPoint", lambda sdp: runs.append(sdp) or InteriorPoint(sdp)
-    )
+def test_the_interior_point_method_runs_whatever_the_device(sparsity):
     problem = sos.Problem(minimize="x^4 - x^2 + (x - y)^2 + (y - z)^2")  # least at x^2 = 1/2
     result = sos.solve(problem, device="torch-cpu", sparsity=sparsity)
-    assert runs
+    assert any(step.method == "interior point" and step.iterations for step in result.steps)
     assert 0 <= Fraction(-1, 4) - result.bound < 1e-4
