@@ -1,224 +1,207 @@
-"""Facial reduction in exact arithmetic: find where Gram matrices, or moments, are forced to be singular.
+"""Facial reduction: find where a conic program's Gram matrices are forced to be singular.
 
-A functional L with L[1] = 0, L[cost] = 0 and PSD blocks is orthogonal to the Gram matrices of every bound,
-which confines them to its kernel. With L[cost] < 0 there is no bound at all. Such functionals come from
-real zeros of the leading form, among other things, and pruning finds those that are diagonal.
+A functional L with L[1] = 0, L[cost] = 0 and PSD blocks is orthogonal to every solution, which confines
+them to its kernel. With L[cost] < 0 there is no solution at all. Pruning finds the functionals that are
+diagonal. Others are sought in floating point, and in high precision where that cannot decide. A guess at
+the kernel is confirmed by an exact functional that has it.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from sos.algebra import Rational
+from sos.algebra.numbers import ONE, Rational
+from sos.certify.kernel import rational_complements, rational_part, spectral_splits
+from sos.certify.margin import Effort, InnerGram, widest_margin
+from sos.certify.precise import DenseForm, work_of
+from sos.certify.rounding import Rounding, short_functionals
 from sos.check.psd import integers_are_psd
 from sos.conic import integers
-from sos.conic.sdp import Blocks
-from sos.relaxation.exact import Bases, ExactProgram
+from sos.conic.echelon import Echelon
+from sos.conic.program import Bases, ConicProgram
+from sos.relaxation.pruning import RowPruning, Step
+from sos.solvers.affine import Affine
+from sos.solvers.cone import least_eigenvalue
 from sos.solvers.precise import Precise
-from sos.solvers.run import Proceed
 
-_ROUNDS = 18  # of about six digits each
+Exposed = tuple[np.ndarray | None, Bases]  # a functional, if a rational one was found, and its kernels
+
+_ROUNDS = 20  # of high precision
 _NEGLIGIBLE = 1e-12  # an eigenvalue, relative to the largest entry
-_ERRORS = (1e-2, 1e-4, 1e-6, 1e-9, 1e-12)  # tried in turn as the accuracy of a kernel
+_SPECTRAL_GAP = 100  # between eigenvalues that count as positive and as zero
+_SMALL_MARGIN = 1e-7  # from which floats may show the kernel
+_ROUGH_ERROR = 1e-7  # of a kernel in floats, where it is taken on trust
+_GRIDS = 8  # on which a functional is sought
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """A functional that is PSD on `program`'s face. It is None if it seems to be irrational."""
+class MinimalFace:
+    """What `steps` leave of a program. If they end in a ray, it has no solution."""
 
-    program: ExactProgram
-    functional: np.ndarray | None
-
-
-@dataclass(frozen=True, eq=False)
-class Reduction:
-    program: ExactProgram  # what is left
+    program: ConicProgram
     steps: list[Step]
     ends_in_ray: bool
 
 
-def reduce_face(program: ExactProgram, proceed: Proceed, bound_is_free: bool = True) -> Reduction:
-    """Shrink the face until a Gram matrix can be definite on it, or none can exist.
+def pruned_face(program: ConicProgram) -> MinimalFace:
+    pruning = RowPruning(program)
+    return MinimalFace(program.on_rows(pruning.rows), pruning.steps(), bool(len(pruning.unreachable)))
 
-    Unless `bound_is_free`, the bound is to be 0, and the functionals may have any L[1].
+
+def reduce_face(face: MinimalFace, effort: Effort) -> MinimalFace:
+    """Shrink the face until a Gram matrix can be definite on it, or none can exist."""
+    while (
+        not face.ends_in_ray and effort.proceed() and (found := _expose(face.program.homogenised(), effort))
+    ):
+        functional, (*kernels, gain) = found
+        steps = [*face.steps, Step(face.program, functional)]
+        face = MinimalFace(face.program.on_face(kernels) if len(gain) else face.program, steps, not len(gain))
+    return face
+
+
+def _expose(cone: ConicProgram, effort: Effort) -> Exposed | None:
+    """A PSD functional with L[1] = 0 and as great a rank as can be found, unless the only one is zero."""
+    inner, kept = _support(cone)
+    if not kept.any() or (found := _WidestFunctional(inner, effort).search()) is None:
+        return None
+    kernels = [np.eye(len(mask), dtype=np.int64)[~mask] for mask in cone.blocks.split(kept)]
+    for (block, basis), kernel in zip(inner.bases, found[1], strict=True):
+        kernels[block] = np.vstack([kernels[block], integers.product(kernel, basis)])
+    return (found[0], kernels) if sum(map(len, kernels)) < cone.blocks.row_count else None
+
+
+def _support(cone: ConicProgram) -> tuple[ConicProgram, np.ndarray]:
+    """The program on the rows and moments that can be non-zero, and the mask of those rows.
+
+    A zero on the diagonal makes its row zero. What vanishes at a random solution vanishes at all.
     """
-    maps, steps = program.maps, []
-    functionals = maps.functionals
-    if bound_is_free:
-        functionals = integers.combinations(functionals, functionals[:, :1])
-    # One more block holds -L[cost], scaled like the others.
-    gains = -maps.cost_of(functionals).astype(object) * (maps.scale * 4)
-    unit = integers.height(maps.cost) or 1
-    while proceed():
-        blocks = Blocks(np.append(program.blocks.sizes, 1))
-        flats = np.column_stack([program.flats(functionals).astype(object) * unit, gains])
-        flats = integers.compact(flats // (np.gcd.reduce(flats, axis=None) or 1)) if flats.size else flats
-        chosen = integers.independent(flats)
-        flats, functionals, gains = flats[chosen], functionals[chosen], gains[chosen]
-        if (found := widest_element(blocks, np.hstack([flats, functionals]), proceed)) is None:
+    (left, right), kept = cone.blocks.sides(), np.ones(cone.blocks.row_count, bool)
+    echelon, rows, equations = Echelon(), [{0: ONE}, *cone.rows(cone.equations).values()], []
+    random = np.random.default_rng(0).integers(1, 2**50, cone.moment_count).astype(object) * ONE
+    while True:
+        equations += [row for row in sorted(rows, key=len) if echelon.add(dict(row)) is not None]
+        echelon.complete(sample := random.copy())
+        cells, diagonal = cone.cells.select((left == right)[cone.cells.row]), np.zeros(len(kept), object)
+        np.add.at(diagonal, left[cells.row], cone.coefficients[cells.term] * sample[cells.moment])
+        if not (zero := kept & (diagonal == 0)).any():
             break
-        functional, kernels = found
-        steps.append(Step(program, functional))
-        if not len(kernels[-1]):
-            return Reduction(program, steps, True)
-        program = program.narrowed(kernels[:-1])
-    return Reduction(program, steps, False)
+        cells = cone.cells.select((kept[left] & kept[right] & (zero[left] | zero[right]))[cone.cells.row])
+        rows, kept = list(cone.rows(cells).values()), kept & ~zero
+    live = sample.astype(bool)
+    equations = [{moment: value for moment, value in row.items() if live[moment]} for row in equations]
+    bare = replace(cone, cells=cone.cells.select(live[cone.cells.moment]), free_count=0)
+    bare = replace(bare, equations=cone.equations.select(np.zeros(0, int)))
+    return bare.with_equations(list(filter(None, equations))).on_rows(kept), kept
 
 
-def inner_moments(program: ExactProgram, proceed: Proceed) -> np.ndarray | None:
-    """A positive multiple of a pseudo-expectation, however singular, if a rational one is found."""
-    functionals = program.maps.functionals
-    found = widest_element(program.blocks, np.hstack([program.flats(functionals), functionals]), proceed)
-    return found[0] if found and found[0] is not None and found[0][0] > 0 else None
+class _WidestFunctional:
+    def __init__(self, cone: ConicProgram, effort: Effort) -> None:
+        self.cone, self.blocks, self.effort = cone, cone.blocks, effort
+        self.rounding = Rounding(cone, effort.balance)
+        self.view = self.rounding.view
 
-
-def widest_element(
-    blocks: Blocks, table: np.ndarray, proceed: Proceed
-) -> tuple[np.ndarray | None, Bases] | None:
-    """A combination of the rows whose leading flat matrix is PSD, with as great a rank as can be found.
-
-    Gives the rest of that row, or None for an irrational one, and the rational vectors of the kernel.
-    """
-    cells, kept = blocks.cell_count, np.ones(blocks.row_count, bool)
-    while (zero := kept & ~table[:, blocks.diagonal].any(axis=0)).any():
-        kept &= ~zero
-        table = integers.combinations(table, table[:, np.flatnonzero(blocks.outer(kept) == 0)])
-    if not kept.any():
+    def search(self) -> Exposed | None:
+        flat, tried, found = None, None, None
+        for item in widest_margin(self.rounding, self.effort):
+            if isinstance(item, InnerGram):
+                return None
+            flat = self.view.sdp.operator @ item[0]
+            is_due = item[1] < (_SMALL_MARGIN if tried is None else 1e-3 * tried)
+            if is_due or least_eigenvalue(self.blocks, flat) > _SMALL_MARGIN:
+                if found := self._confirmed(flat):
+                    return found
+                tried = item[1]
+        if not self.effort.proceed() or (flat is not None and (found := self._confirmed(flat))):
+            return found
+        if work_of(self.cone) <= self.effort.max_work:
+            return self._in_high_precision()
+        for ranges in self._ranges(flat) if flat is not None and tried is not None else ():
+            rational = next(rational_complements(ranges, (1e-3, 1e-5)), None)
+            return None, rational or [rational_part(space, _ROUGH_ERROR) for space in ranges]
         return None
-    masks = np.split(kept, blocks.row_starts[1:-1])
-    inner = Blocks(np.array([mask.sum() for mask in masks if mask.any()]))
-    flats = table[:, np.flatnonzero(blocks.outer(kept))]
-    chosen = integers.independent(flats)
-    if (found := _Margin(inner, flats[chosen]).solve(proceed)) is None:
+
+    def _ranges(self, flat: np.ndarray) -> Iterator[list[np.ndarray]]:
+        """Guesses at the range of a matrix of the view, in the program's own units."""
+        spectra = [np.linalg.eigh(matrix) for matrix in self.blocks.matrices(flat / np.abs(flat).max())]
+        levels = spectral_splits([values for values, _ in spectra], _SPECTRAL_GAP)
+        is_definite = min(values[0] for values, _ in spectra) > _NEGLIGIBLE**0.75
+        for level in [0.0] * bool(is_definite) + levels:
+            pairs = zip(spectra, self.blocks.split(self.view.weights), strict=True)
+            yield [vectors[:, values > level] / weights[:, None] for (values, vectors), weights in pairs]
+
+    def _confirmed(self, flat: np.ndarray) -> Exposed | None:
+        if not (np.isfinite(flat).all() and flat.any()):
+            return None
+        for ranges in self._ranges(flat):
+            for kernels in rational_complements(ranges):
+                if (functional := self._with_kernels(flat, kernels)) is not None:
+                    return functional, kernels
         return None
-    weights, kernels = found[0], with_dropped_rows(masks, found[1])
-    if weights is None:
-        return None, kernels
-    rest = integers.product(weights[None], table[chosen, cells:])[0]
-    return rest // (np.gcd.reduce(rest) or 1), kernels
 
-
-def with_dropped_rows(masks: list[np.ndarray], kernels: Bases) -> Bases:
-    """Whole blocks' kernels, from those on the rows that the masks keep. The other rows are zero."""
-    parts, whole = iter(kernels), []
-    for mask in masks:
-        units = np.eye(len(mask), dtype=np.int64)
-        kept = integers.product(next(parts), units[mask]) if mask.any() else units[:0]
-        whole.append(np.vstack([units[~mask], kept]))
-    return whole
-
-
-def spectral_splits(spectra: list[np.ndarray], least_ratio: float) -> list[float]:
-    """Levels inside the clear gaps of a spectrum whose scale is 1, the widest gap first."""
-    ordered = np.sort(np.abs(np.concatenate([[1.0], *spectra])))[::-1].clip(min=1e-15)
-    ratios = ordered[:-1] / ordered[1:]
-    return [
-        float(np.sqrt(ordered[k] * ordered[k + 1]))
-        for k in np.argsort(-ratios)[:3]
-        if ratios[k] > least_ratio
-    ]
-
-
-def rational_complements(spaces: list[np.ndarray], errors: tuple[float, ...]) -> Iterator[Bases]:
-    """Guesses at short integer bases of the spaces' orthogonal complements, if those are rational."""
-    seen = None
-    for error in errors:
-        bases = []
-        for space in spaces:
-            bases.append(integers.relations(space, error))
-            if len(bases[-1]) + space.shape[1] < len(space):
-                break
-        else:
-            if seen is None or any(
-                integers.product(basis, other).any() for basis, other in zip(bases, seen, strict=True)
+    def _with_kernels(self, flat: np.ndarray, kernels: Bases) -> np.ndarray | None:
+        """An exact PSD functional near this matrix of the view that has just these kernels."""
+        program, view = self.cone.with_kernels(kernels), self.view
+        sdp, flat = replace(view, program=program, free=None).sdp, flat / np.abs(flat).max()
+        moments = Affine(sdp).solve(sdp.operator.T @ flat, level=0.0)[0]
+        rank = self.blocks.row_count - sum(map(len, kernels))
+        spectra = [
+            np.linalg.eigvalsh(stack) for stack in self.blocks.stacks(np.nan_to_num(sdp.operator @ moments))
+        ]
+        if not rank or (least := np.sort(np.concatenate(spectra, axis=None))[-rank]) < _NEGLIGIBLE:
+            return None
+        if min(values.min() for values in spectra) < -least:
+            return None
+        first = min(0, int(np.frexp(least)[1]) + 1)
+        for functional in islice(
+            short_functionals(program, view.columns @ moments, self.rounding.scales, first), _GRIDS
+        ):
+            parts = list(self.cone.matrices(functional))
+            if (
+                all(map(integers_are_psd, parts))
+                and sum(len(integers.independent(part)) for part in parts) == rank
             ):
-                seen = [integers.combinations(np.eye(b.shape[1], dtype=np.int64), b.T).T for b in bases]
-                yield bases
+                return functional
+        return None
 
-
-class _Margin:
-    """Maximise t with X - t I PSD, over the X of fixed trace that independent flat matrices span."""
-
-    def __init__(self, blocks: Blocks, flats: np.ndarray) -> None:
-        self.blocks, self.flats = blocks, flats
-        self.units = np.eye(len(flats), dtype=np.int64)
-
-    def solve(self, proceed: Proceed) -> tuple[np.ndarray | None, Bases] | None:
-        blocks, flats = self.blocks, self.flats
+    def _in_high_precision(self) -> Exposed | None:
+        """Maximise t with X - t I PSD, over the functionals' matrices X of one trace."""
+        form, blocks = DenseForm(self.cone), self.blocks
+        flats, units = form.flats, np.eye(len(form.flats), dtype=np.int64)
         traces = flats[:, blocks.diagonal].astype(object).sum(axis=1)
         if not traces.any():
             return None
         first = int(np.argmax(np.abs(traces) / np.abs(flats).max(axis=1)))
         weights = np.vstack(
-            [
-                self.units[first] * (1 if traces[first] > 0 else -1),
-                integers.combinations(self.units, traces[:, None]),
-            ]
+            [units[first] * np.sign(traces[first]), integers.combinations(units, traces[:, None])]
         )
         rows = np.vstack([integers.product(weights, flats), -blocks.identity().astype(np.int64)])
-        run = Precise(blocks, rows, -np.eye(len(flats), dtype=np.int64)[-1].astype(object), radius=10)
+        run = Precise(blocks, rows, -units[-1].astype(object), radius=10)
         settled, unit = 0, Rational(integers.height(rows[0]))
-        for count in range(1, _ROUNDS + 1):
-            if not (proceed() and run.advance(1e-7, proceed)):
-                break
+        for count in form.rounds(run, self.effort.proceed, _ROUNDS):
             *point, margin = run.point()
             if run.has_gram and margin + run.gap() < 0:
                 break
             exact = integers.product(integers.cleared(np.array(point))[0][None], weights)
             matrix = integers.normalised(flat := integers.product(exact, flats)[0])
+            scaled = matrix * blocks.outer(self.view.weights)
             if run.has_moments and margin > 0:
                 full = [np.zeros((0, size), np.int64) for size in blocks.sizes]
-                rounded = self._on_face(matrix, full)
-                return exact[0] if rounded is None else rounded, full
-            spectra = [np.linalg.eigh(block) for block in blocks.matrices(matrix)]
-            if found := self._guess(matrix, spectra):
+                short = self._with_kernels(scaled, full)
+                return integers.product(exact, form.functionals)[0] if short is None else short, full
+            if found := self._confirmed(scaled):
                 return found
-            ranks = [int((values > _NEGLIGIBLE).sum()) for values, _ in spectra]
-            rest = sum(np.abs(values[values <= _NEGLIGIBLE]).sum() for values, _ in spectra)
+            spectra = [np.linalg.eigvalsh(block) for block in blocks.matrices(matrix)]
+            rest = sum(np.abs(values[values <= _NEGLIGIBLE]).sum() for values in spectra)
             settled = settled or (count if rest < 1e-14 and abs(margin) < unit / 10**25 else 0)
             if settled and count == min(3 * settled, _ROUNDS):
                 # The kernel is irrational, or its numbers are long. The digits grow with the rounds.
-                digits = 11 * count // settled
+                digits, ranks = (
+                    11 * count // settled,
+                    (int((values > _NEGLIGIBLE).sum()) for values in spectra),
+                )
                 pairs = zip(blocks.matrices(flat), ranks, strict=True)
                 kernels = [integers.kernel_relations(block, rank, digits) for block, rank in pairs]
-                return self._on_face(matrix, kernels), kernels
-        return None
-
-    def _guess(self, matrix: np.ndarray, spectra: list[Any]) -> tuple[np.ndarray, Bases] | None:
-        for level in spectral_splits([values for values, _ in spectra], 100):
-            ranges = [vectors[:, values > level] for values, vectors in spectra]
-            for kernels in rational_complements(ranges, _ERRORS):
-                if (weights := self._on_face(matrix, kernels)) is not None:
-                    return weights, kernels
-        return None
-
-    def _on_face(self, matrix: np.ndarray, kernels: Bases) -> np.ndarray | None:
-        """The weights of a PSD element near `matrix` that has exactly these kernels."""
-        blocks, count = self.blocks, len(self.flats)
-        stacks = np.split(self.flats, blocks.cell_starts[1:-1], axis=1)
-        images = [
-            integers.product(stack.reshape(-1, kernel.shape[1]), kernel.T).reshape(count, -1)
-            for stack, kernel in zip(stacks, kernels, strict=True)
-        ]
-        weights = integers.combinations(self.units, np.hstack(images))
-        if not len(weights):
-            return None
-        flats = integers.product(weights, self.flats)
-        sizes = np.abs(flats).max(axis=1).astype(object)
-        shares = np.linalg.lstsq((flats / sizes[:, None]).astype(float).T, matrix, rcond=1e-15)[0]
-        rank = blocks.row_count - sum(map(len, kernels))
-        for bits in (3, 8, 20, 50):
-            steps = np.array([Rational(2) ** (int(size).bit_length() + bits) / size for size in sizes])
-            rounded = integers.nearest(integers.exactly(shares) * steps)
-            scaled = rounded * np.array(
-                [2 ** (max(sizes).bit_length() - size.bit_length()) for size in sizes], object
-            )
-            parts = list(blocks.matrices(integers.product(scaled[None], flats)[0]))
-            if (
-                all(map(integers_are_psd, parts))
-                and sum(len(integers.independent(part)) for part in parts) == rank
-            ):
-                return integers.product(scaled[None], weights)[0]
+                return self._with_kernels(scaled, kernels), kernels
         return None

@@ -1,77 +1,81 @@
-"""Facial reduction on the moment side: find the rational kernel that positivity forces, and divide it out.
+"""Guess the rational kernel of a nearly singular float matrix. A wrong guess never gives a false proof."""
 
-If a PSD matrix S has <S, M(y)> = 0 for all moments y that meet the equations, its range lies in the
-kernel of every PSD M(y). A wrong guess at that range only costs the pseudo-expectation.
-"""
-
-from fractions import Fraction
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
+from scipy import linalg
 
-from sos.algebra import Rational, to_rational
-from sos.relaxation.layout import Block, Equation, Layout
-from sos.relaxation.relaxation import Relaxation
+from sos.algebra.numbers import to_float
+from sos.conic import integers
+from sos.conic.program import Bases
 
-_MAX_DENOMINATOR = 200
-_TOLERANCE = 2e-4
-_GAP = 1e3  # between the eigenvalues that are kept and those that count as zero
-
-
-def without_forced_kernel(relaxation: Relaxation, gram: np.ndarray) -> Relaxation | None:
-    """The relaxation with the range of `gram` as further equations, if that range is plainly rational."""
-    tables, ring, blocks = relaxation.tables, relaxation.ring, relaxation.tables.blocks
-    spectra = [np.linalg.eigh(matrix) for matrix in blocks.matrices(gram)]
-    threshold = _threshold(np.concatenate([values for values, _ in spectra]))
-    if threshold is None:
-        return None
-    parts, equations = [], list(relaxation.layout.equations)
-    for part, (values, vectors), start in zip(tables.parts, spectra, blocks.row_starts, strict=False):
-        weights = relaxation.weights[start : start + len(values)]
-        found = rational_row_space(vectors[:, values > threshold].T * weights)
-        if found is None:
-            return None
-        pivots, rows = found
-        for row in rows:
-            polynomial = ring.polynomial(part.basis[list(row)], row.values())
-            if part.constraint is not None:
-                polynomial = polynomial * relaxation.problem.system[part.constraint].polynomial
-            if len((terms := ring.terms(polynomial)).exact):
-                equations.append(Equation(terms, part.basis, None))
-        parts.append(Block(np.delete(part.basis, pivots, axis=0), part.constraint))
-    return Relaxation(relaxation.system, relaxation.degree, Layout(parts, equations, relaxation.sparsity))
+_ERRORS = (1e-2, 1e-4, 1e-6, 1e-9, 1e-12)  # tried in turn as the accuracy of a kernel
+_DENOMINATORS = ((1, 2e-4), (12, 2e-4), (200, 1.2e-5))  # of simple entries, with the error that each may have
+_LATTICE_ROWS = 130  # past this, lattice reduction is slow and double precision too short for it
 
 
-def _threshold(values: np.ndarray) -> float | None:
-    """A level inside the widest gap of the spectrum, if there is a clear one."""
-    ordered = np.sort(np.abs(values))[::-1]
-    ordered = np.maximum(np.append(ordered, 0), 1e-9 * ordered[0] + 1e-300)
+def spectral_splits(spectra: list[np.ndarray], least_ratio: float, floor: float = 1e-15) -> list[float]:
+    """Levels inside the clear gaps of a spectrum whose scale is 1, the widest gap first."""
+    ordered = np.sort(np.abs(np.concatenate([[1.0], *spectra])))[::-1].clip(min=floor)
     ratios = ordered[:-1] / ordered[1:]
-    widest = int(ratios.argmax())
-    return float(np.sqrt(ordered[widest] * ordered[widest + 1])) if ratios[widest] >= _GAP else None
+    return [
+        float(np.sqrt(ordered[k] * ordered[k + 1]))
+        for k in np.argsort(-ratios)[:3]
+        if ratios[k] > least_ratio
+    ]
 
 
-def rational_row_space(vectors: np.ndarray) -> tuple[np.ndarray, list[dict[int, Rational]]] | None:
-    """Pivot columns, and sparse rational rows that are the identity on them and span about the same space."""
-    from scipy.linalg import qr
+def rational_complements(spaces: list[np.ndarray], errors: tuple[float, ...] = _ERRORS) -> Iterator[Bases]:
+    """Distinct guesses at integer bases of the orthogonal complements of these columns' spans."""
+    seen: list[Bases] = []
+    for error in chain([None], errors):
+        bases = []
+        for space in spaces:
+            basis = _by_simple_entries(space) if error is None else rational_part(space, error)
+            if basis is None or len(basis) + space.shape[1] < len(space):
+                break
+            bases.append(basis)
+        else:
+            if not any(all(map(_span_the_same, bases, other)) for other in seen):
+                seen.append(bases)
+                yield bases
 
+
+def rational_part(space: np.ndarray, error: float) -> np.ndarray:
+    """Short integer vectors that are orthogonal to these columns. An irrational span has too few."""
+    if len(space) <= _LATTICE_ROWS:
+        return integers.relations(np.linalg.qr(space)[0], error)
+    basis = _by_simple_entries(space)
+    return np.zeros((0, len(space)), np.int64) if basis is None else basis
+
+
+def _span_the_same(first: np.ndarray, second: np.ndarray) -> bool:
+    return np.array_equal(first, second) or len(integers.independent(np.vstack([first, second]))) == len(
+        first
+    )
+
+
+def _by_simple_entries(space: np.ndarray) -> np.ndarray | None:
+    if (found := simple_echelon(space.T)) is None:
+        return None
+    basis = np.eye(len(space), dtype=np.int64).astype(object)
+    basis[:, found[0]] = -found[1].T
+    rows = [integers.cleared(row)[0] for row in np.delete(basis, found[0], axis=0)]
+    return np.array(rows).reshape(-1, len(space)) if rows else np.zeros((0, len(space)), np.int64)
+
+
+def simple_echelon(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Pivot columns, and rows of simple fractions that are the identity on them and span about the same."""
     if not len(vectors):
-        return np.zeros(0, int), []
-    pivots = qr(vectors, mode="r", pivoting=True)[1][: len(vectors)]
-    reduced = np.linalg.solve(vectors[:, pivots], vectors)
-    rows = []
-    for values in reduced:
-        columns = np.flatnonzero(np.abs(values) > _TOLERANCE)
-        fractions = [_simplest(value) for value in values[columns].tolist()]
-        if None in fractions:
+        return np.zeros(0, int), np.zeros(vectors.shape, object)
+    pivots = linalg.qr(vectors, mode="r", pivoting=True)[1][: len(vectors)]
+    reduced, rows = np.linalg.solve(vectors[:, pivots], vectors), np.zeros(vectors.shape, object)
+    for i, j in np.argwhere(np.abs(reduced) > _DENOMINATORS[0][1]).tolist():
+        for limit, error in _DENOMINATORS:
+            rows[i, j] = integers.simple_fraction(reduced[i, j], limit)
+            if abs(to_float(rows[i, j]) - reduced[i, j]) <= error:
+                break
+        else:
             return None
-        rows.append(dict(zip(columns.tolist(), map(to_rational, fractions), strict=True)))
     return pivots, rows
-
-
-def _simplest(value: float) -> Fraction | None:
-    for limit in (1, 12, _MAX_DENOMINATOR):
-        if abs((fraction := Fraction(value).limit_denominator(limit)) - value) <= _TOLERANCE * min(
-            1, 12 / limit
-        ):
-            return fraction
-    return None

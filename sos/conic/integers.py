@@ -1,16 +1,20 @@
 """Exact linear algebra on NumPy arrays of integers: int64 below 2^53, or else Python integers."""
 
+import math
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
 from sos.algebra import Rational
-from sos.algebra.numbers import binary_value
+from sos.algebra.numbers import binary_value, to_rational
+from sos.budget import afford
 from sos.certificate.limits import clear_denominators
 
 _HALF = Rational(1, 2)
 _PRIME = 2**31 - 1
+_SECONDS_PER_NUMBER = 3e-7  # to hand one to FLINT, or to take it back
 _GRID = 16  # lattices are scaled up by this, so that rounding them to integers costs little
 _CLEAR_GAP = 8  # between the lengths of lattice vectors that are relations and those that are chance
 
@@ -41,9 +45,20 @@ def exactly(floats: np.ndarray) -> np.ndarray:
     return np.fromiter(map(binary_value, floats.ravel().tolist()), object).reshape(floats.shape)
 
 
-def nearest(values: np.ndarray) -> np.ndarray:
-    """The integers nearest to a vector of rationals."""
-    return np.array([int((value + _HALF).floor()) for value in values], object)
+def on_grid(values: np.ndarray, sizes: np.ndarray, level: int, base: int = 2) -> np.ndarray:
+    """Round floats or rationals, each to steps of the power of `base` nearest to 2^level times its size."""
+    exponents = np.rint(np.nan_to_num(np.log2(sizes) + level, posinf=0, neginf=0) / math.log2(base)).astype(
+        int
+    )
+    distinct, places = np.unique(exponents, return_inverse=True)
+    steps = np.array([Rational(base) ** exponent for exponent in distinct.tolist()], object)[places]
+    counts = (values if values.dtype == object else exactly(np.nan_to_num(values))) / steps
+    return np.fromiter(((count + _HALF).floor() for count in counts), object, len(counts)) * steps
+
+
+def simple_fraction(value: float, limit: int) -> Rational:
+    """The nearest rational whose denominator is at most `limit`."""
+    return to_rational(Fraction(value).limit_denominator(limit)) if math.isfinite(value) else Rational(0)
 
 
 def magnitude(value: Rational) -> int:
@@ -59,14 +74,9 @@ def normalised(array: np.ndarray) -> np.ndarray:
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if (height(left) + 1) * (height(right) + 1) * max(1, len(right)) < 2**53:
         return (left.astype(float) @ right.astype(float)).astype(np.int64)
+    numbers = left.size + right.size + len(left) * right.shape[1]
+    afford("an exact product", _SECONDS_PER_NUMBER * numbers + 2e-9 * len(left) * right.size, 100 * numbers)
     return from_flint(to_flint(left) * to_flint(right))
-
-
-def congruent(stack: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """U A U' for each symmetric A of a stack, where U is `rows`."""
-    (count, size, _), rank = stack.shape, len(rows)
-    half = product(stack.reshape(count * size, size), rows.T).reshape(count, size, rank)
-    return product(half.mT.reshape(count * rank, size), rows.T).reshape(count, rank, rank)
 
 
 def independent(rows: np.ndarray) -> np.ndarray:
@@ -77,6 +87,7 @@ def independent(rows: np.ndarray) -> np.ndarray:
     rows = rows[used][:, rows.any(axis=0)]
     if rows.dtype != object and rows.shape[1] > 2 * len(rows):  # random combinations are as good, and fewer
         rows = product(rows, np.random.default_rng(0).integers(-99, 100, (rows.shape[1], len(rows) + 8)))
+    afford("an exact rank", rows.size * (_SECONDS_PER_NUMBER + 1e-9 * min(rows.shape)), 60 * rows.size)
     echelon, rank = nmod_mat(to_flint(rows.T), _PRIME).rref()
     heads, column = [], 0
     for row in range(rank):
@@ -100,7 +111,10 @@ def combinations(rows: np.ndarray, conditions: np.ndarray) -> np.ndarray:
     bound = conditions.any(axis=1)
     if not bound.any():
         return rows
-    kernel, nullity = to_flint(conditions[bound][:, conditions.any(axis=0)].T).nullspace()
+    system = conditions[bound][:, conditions.any(axis=0)].T
+    numbers = system.shape[1] * max(system.shape)
+    afford("an exact kernel", numbers * (_SECONDS_PER_NUMBER + 2e-8 * min(system.shape)), 150 * numbers)
+    kernel, nullity = to_flint(system).nullspace()
     weights = from_flint(kernel)[:, :nullity].T
     if not nullity:
         return rows[~bound]
@@ -127,6 +141,7 @@ def _relations(penalties: np.ndarray, rank: int) -> np.ndarray:
     units = np.eye(size, dtype=np.int64)
     if rank in (0, size):
         return units[rank:]
+    afford("lattice reduction", 2e-9 * size**3 * rank * height(penalties).bit_length())
     reduced = from_flint(to_flint(np.hstack([_GRID * units, penalties])).lll())
     lengths = np.linalg.norm(reduced.astype(float), axis=1)
     order = np.argsort(lengths)
@@ -134,6 +149,6 @@ def _relations(penalties: np.ndarray, rank: int) -> np.ndarray:
     return compact(reduced[order[: found[-1] + 1 if len(found) else 0], :size] // _GRID)
 
 
-def finer_steps(first: int) -> Iterator[Rational]:
-    """Powers of 2 from 2^first down, ever faster: grids to round to until the result is good enough."""
-    return (Rational(2) ** (first - bits) for bits in (0, 1, 2, 4, 8, 16, 32, 64, 128, 256))
+def finer_levels(first: int) -> Iterator[int]:
+    """Exponents of 2 from `first` down, ever faster: grids to round to until the result is good enough."""
+    return (int(first) - bits for bits in (0, 1, 2, 4, 8, 12, 20, 32, 64, 128, 256))

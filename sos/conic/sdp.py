@@ -23,6 +23,11 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
 
 
+def _joined(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    first, second = zip((np.zeros(0, np.int32),) * 2, *pairs, strict=True)
+    return np.concatenate(first, axis=None), np.concatenate(second, axis=None)
+
+
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """The shape of a block-diagonal matrix. Blocks of one size are neighbours, and form a stack."""
@@ -74,6 +79,46 @@ class Blocks:
         block = np.repeat(np.arange(len(self.sizes)), self.sizes)
         within = np.arange(self.row_count) - self.row_starts[block]
         return self.cell_starts[block] + within * (self.sizes[block] + 1)
+
+    def _pairs(self) -> Iterator[tuple[slice, int, np.ndarray, np.ndarray]]:
+        """For each stack: its blocks, their size, and the i <= j of one block's cells, row by row."""
+        for first, count, size in self.runs:
+            lengths = np.arange(size, 0, -1, dtype=np.int32)
+            i = np.repeat(size - lengths, lengths)
+            j = np.arange(len(i), dtype=np.int32) - np.repeat(
+                np.cumsum(lengths, dtype=np.int32) - size, lengths
+            )
+            yield slice(first, first + count), size, i, j
+
+    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """The two rows of each cell (i, j) with i <= j."""
+        starts = self.row_starts[:, None].astype(np.int32)
+        return _joined((starts[blocks] + i, starts[blocks] + j) for blocks, _, i, j in self._pairs())
+
+    @cached_property
+    def _triangles(self) -> tuple[np.ndarray, np.ndarray]:
+        starts = self.cell_starts[:, None].astype(np.int32)
+        return _joined((starts[k] + (i * n + j), starts[k] + (j * n + i)) for k, n, i, j in self._pairs())
+
+    @property
+    def upper(self) -> np.ndarray:
+        """The flat position of each of those cells."""
+        return self._triangles[0]
+
+    @property
+    def lower(self) -> np.ndarray:
+        """The flat position of each one's mirror image."""
+        return self._triangles[1]
+
+    def mirrored(self, cells: np.ndarray) -> np.ndarray:
+        """The flat symmetric matrix with these upper cells."""
+        flat = np.empty(self.cell_count, cells.dtype)
+        flat[self.upper] = flat[self.lower] = cells
+        return flat
+
+    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Each block's part of an array with one entry for each row."""
+        return np.split(rows, self.row_starts[1:])[:-1]
 
     def locate(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The block of each flat position, and its row and column within that block."""
@@ -129,6 +174,29 @@ class SDP:
         return SDP(
             -np.eye(1, count + 1, count)[0], Blocks(np.append(self.blocks.sizes, 1)), operator, equalities
         )
+
+    def gram_margin_program(self) -> SDP:
+        """Maximise t with S - t I PSD and s >= t, where A' S + B' mu = s * cost and the trace is capped.
+
+        The multipliers are the value, t and mu[1:]. The blocks are S - t I, then s - t unless the cost is
+        constant, then the room under the cap. The moments are 1, y[1:] and an upper bound on t. Both
+        sides have interior points.
+        """
+        gain = [sparse.csr_array(-self.cost[None, 1:])] * bool(self.cost[1:].any())
+        operator, blocks = (
+            sparse.vstack([self.operator[:, 1:], *gain]),
+            Blocks(np.append(self.blocks.sizes, [1] * len(gain)).astype(int)),
+        )
+        identity, one = blocks.identity(), sparse.csr_array([[1.0]])
+        trace, shift = (
+            sparse.csr_array(identity[:, None] / blocks.row_count),
+            sparse.csr_array([identity @ operator]),
+        )
+        cells = sparse.block_array([[None, operator, trace], [0 * one, None, one]], format="csr")
+        rows = [[one, None, None], [-one, shift, one], [None, self.equalities[1:, 1:], None]]
+        cost = np.eye(1, len(self.cost) + 1, len(self.cost))[0]
+        cells.eliminate_zeros()
+        return SDP(cost, Blocks(np.append(blocks.sizes, 1)), cells, sparse.block_array(rows, format="csr"))
 
 
 @dataclass(frozen=True, eq=False)

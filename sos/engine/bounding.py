@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from sos.certify.definite import is_clearly_definite
+from sos.certify.interior import Interior
+from sos.certify.precise import is_tiny
 from sos.conic.sdp import Iterate
-from sos.engine.feasibility import Interior, find_interior
+from sos.engine.feasibility import find_interior
 from sos.engine.gap import gap_unit
 from sos.engine.tight import Faces
 from sos.engine.workspace import Workspace
-from sos.relaxation.exact import is_tiny
 
 _FINE_GAP = 1e-7  # sought beyond the user's gap while that is nearly free
 _FREE_WORK = 4e4  # the sum of the blocks' cubed sizes below which it is

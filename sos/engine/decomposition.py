@@ -1,7 +1,7 @@
 """Write a polynomial as a sum of rational squares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any, Literal
@@ -13,28 +13,28 @@ from sos.algebra.latex import number_latex, polynomial_latex
 from sos.algebra.names import shown
 from sos.algebra.numbers import ONE, ZERO
 from sos.algebra.polynomial import shorten
-from sos.budget import Budget
+from sos.budget import Budget, OverBudget, afford
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
-from sos.certify.facial import reduce_face
-from sos.certify.identity import bound_claim
-from sos.certify.on_face import GramEquations
+from sos.certify.facial import pruned_face
+from sos.certify.identity import bound_claim, identity
+from sos.certify.margin import MAX_WORK, QUICK_WORK, Effort
+from sos.certify.precise import MAX_MOMENTS, work_of
+from sos.certify.search import GramSearch
 from sos.check import verify
-from sos.conic import integers
 from sos.engine.options import Options
 from sos.engine.result import Result
 from sos.engine.solve import solve
 from sos.errors import InputError
 from sos.export.squares import weighted_squares
 from sos.relaxation.build import relax
-from sos.relaxation.exact import MAX_MOMENTS, MAX_WORK, QUICK_WORK, ExactProgram, IntegerMaps
 from sos.relaxation.frame import Frame
-from sos.relaxation.pruning import Pruning
 from sos.relaxation.system import System
-from sos.solvers.precise import Precise
 
 Squares = list[tuple[Rational, Polynomial]]
 
 _READABLE_ROWS = 20  # up to this size, one square for each row has short enough numbers
+_NEARLY_ZERO = 1e-4  # a bound from which the polynomial may be a sum of squares with a zero
+_SECONDS_PER_CELL = 1e-6  # of a square
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,26 +101,38 @@ def decompose(polynomial: Any, multiplier: Any = None, *, time_limit: float | No
         raise InputError("The multiplier is 0, which would prove nothing. Use one such as x^2 + y^2 + 1.")
     problem = Problem(minimize=given if factor is None else given * factor)
     budget = Budget(Options(time_limit=time_limit).time_limit)
-    result = None
-    squares = _central_squares(problem, budget, QUICK_WORK)
+    found = Decomposition(given, factor, "unknown", "The search was stopped early; allow more time.")
+    with budget.running():
+        try:
+            found = _decided(found, problem, budget)
+        except OverBudget as error:
+            found = replace(found, reason=str(error))
+    return found
+
+
+def _decided(undecided: Decomposition, problem: Problem, budget: Budget) -> Decomposition:
+    result, squares = None, _central_squares(problem, budget, QUICK_WORK)
     if squares is None:
         squares = _squares_of_form(problem.cost, budget)
     if squares is None:
-        result = _minimise(problem.cost, budget)
-        squares = _squares_of_bound(result)
-    if squares is None and result and result.bound is not None and result.bound > -1e-4:
+        squares = _squares_of_bound(result := _minimise(problem.cost, budget))
+    if squares is None and result and result.bound is not None and result.bound > -_NEARLY_ZERO:
         squares = _central_squares(problem, budget, MAX_WORK)
     if squares is not None:
         tidy = sorted((_primitive(*pair) for pair in squares), key=lambda pair: -pair[1].degree)
         parts = [Square([root], ExactMatrix(np.ones((1, 1), np.int64), weight)) for weight, root in tidy]
         certificate = Certificate(problem, problem.least_degree, bound_claim(problem, ZERO), Identity(parts))
+        afford("checking the squares", _SECONDS_PER_CELL * sum(len(root.terms) ** 2 for _, root in tidy))
         if verify(certificate, problem).valid:
-            pairs = tuple((to_fraction(weight), root) for weight, root in tidy)
-            return Decomposition(
-                given, factor, "sos", "The checker accepted the squares.", pairs, certificate
+            pairs, reason = (
+                tuple((to_fraction(w), root) for w, root in tidy),
+                "The checker accepted the squares.",
             )
-    status, reason, witness = _explain(result or _minimise(problem.cost, budget), factor is not None)
-    return Decomposition(given, factor, status, reason, (), witness)
+            return replace(undecided, status="sos", reason=reason, squares=pairs, certificate=certificate)
+    status, reason, witness = _explain(
+        result or _minimise(problem.cost, budget), undecided.multiplier is not None
+    )
+    return replace(undecided, status=status, reason=reason, certificate=witness)
 
 
 def _explain(
@@ -156,31 +168,19 @@ def _central_squares(problem: Problem, budget: Budget, work: float) -> Squares |
     system = System(problem)
     frame = Frame.guess(system) or Frame(system, {}, {})
     relaxation = relax(Problem(minimize=problem.cost.substitute(frame.forward)))
-    if relaxation.sparsity or relaxation.moment_count > MAX_MOMENTS:
+    if relaxation.sparsity or relaxation.shape.moments > MAX_MOMENTS:
         return None
-    pruning = Pruning(relaxation)
-    program = ExactProgram.on_rows(IntegerMaps(relaxation.tables), pruning.rows)
-    if len(pruning.unreachable) or program.work > work:
+    tables = relaxation.tables
+    if work_of(pruned_face(program := tables.program.at_bound(ZERO)).program) > work:
         return None
-    reduction = reduce_face(program, budget.proceed, bound_is_free=False)
-    equations = GramEquations(reduction.program, bound_is_free=False)
-    if reduction.ends_in_ray or equations.pivots is None:
-        return None
-    if not reduction.program.used:
-        return []
-    run = Precise(equations.blocks, np.vstack([0 * equations.flats[0], equations.flats]), equations.costs)
-    for _ in range(12):
-        if not run.advance(1e-6, budget.proceed):
-            break
-        if run.has_gram:
-            gram = run.gram()
-            for exact in equations.rounded(gram, integers.magnitude(max(gram)) + 1):
-                squares = _squares_of(equations.certificate(exact))
-                return squares and [(weight, root.substitute(frame.backward)) for weight, root in squares]
-    return None
+    exact = GramSearch(program, Effort(budget.proceed, max_work=work)).solution()
+    squares = _squares_of(identity(tables, exact)) if exact else None
+    return squares and [(weight, root.substitute(frame.backward)) for weight, root in squares]
 
 
 def _minimise(polynomial: Polynomial, budget: Budget) -> Result:
+    if budget.expired:
+        raise OverBudget("The search was stopped early; allow more time.")
     return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=max(budget.seconds_left(), 1e-3))
 
 
@@ -197,15 +197,18 @@ def _squares_of_form(form: Polynomial, budget: Budget) -> Squares | None:
 
 
 def _squares_of_bound(result: Result) -> Squares | None:
-    if result.bound is None or result.bound < 0 or (squares := _squares_of(result.certificate)) is None:
+    proof = result.certificate and result.certificate.proof
+    if result.bound is None or result.bound < 0 or not isinstance(proof, Identity):
         return None
-    return squares + [(to_rational(result.bound), Polynomial.constant(1))] * (result.bound > 0)
+    return _squares_of(proof) + [(to_rational(result.bound), Polynomial.constant(1))] * (result.bound > 0)
 
 
-def _squares_of(certificate: Certificate | None) -> Squares | None:
-    if certificate is None or not isinstance(certificate.proof, Identity):
-        return None
-    return [pair for square in certificate.proof.squares for pair in weighted_squares(square, _READABLE_ROWS)]
+def _squares_of(proof: Identity) -> Squares:
+    pairs = []
+    for square in proof.squares:
+        afford("writing out the squares", _SECONDS_PER_CELL * len(square.basis) ** 2)
+        pairs += weighted_squares(square, _READABLE_ROWS)
+    return pairs
 
 
 def _primitive(weight: Rational, root: Polynomial) -> tuple[Rational, Polynomial]:

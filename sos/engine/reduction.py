@@ -16,10 +16,11 @@ from sos.budget import afford
 from sos.certificate import Certificate, Moments
 from sos.certify.definite import CLEARANCE
 from sos.certify.moments import moment_certificate
+from sos.conic.program import Entries
 from sos.conic.sdp import SDP, Blocks, spans
 from sos.relaxation.group import Generator, cell_orbits, orbits
 from sos.relaxation.relaxation import Relaxation
-from sos.relaxation.tables import Entries, Tables
+from sos.relaxation.tables import Tables
 from sos.solvers.commutant import components
 from sos.solvers.cone import is_definite
 

@@ -9,20 +9,19 @@ import numpy as np
 from sos.algebra.numbers import ONE
 from sos.certificate import Certificate, Claim, Identity
 from sos.certify.identity import constant_square, scaled_identity
-from sos.certify.on_face import simple_bounds_near
 from sos.certify.parity import parity_certificate
+from sos.certify.precise import is_tiny
 from sos.certify.witness import PruningArgument
 from sos.engine.bounding import Bounding
 from sos.engine.feasibility import find_interior
 from sos.engine.framed import attempt_in, carry_back, fitted_to_search
 from sos.engine.peeled import bound_the_rest
-from sos.engine.refinement import refine
+from sos.engine.refinement import refine, simple_bounds_near
 from sos.engine.symmetric import use_symmetry
 from sos.engine.unbounded import find_ray
 from sos.engine.workspace import Workspace
 from sos.errors import LimitError
 from sos.relaxation.build import relax
-from sos.relaxation.exact import is_tiny
 from sos.relaxation.frame import Frame
 from sos.relaxation.pruning import Pruning
 from sos.relaxation.system import System

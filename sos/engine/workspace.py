@@ -10,6 +10,7 @@ from sos.budget import Budget
 from sos.certificate import Certificate, Moments
 from sos.certify.definite import Direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
+from sos.certify.precise import is_tiny
 from sos.certify.witness import PruningArgument
 from sos.conic.sdp import SDP
 from sos.engine.ledger import Ledger
@@ -20,7 +21,6 @@ from sos.memory import available_memory
 from sos.moments.pseudo import PseudoExpectation
 from sos.points import LocalSearch
 from sos.relaxation.domain import Kind
-from sos.relaxation.exact import is_tiny
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for

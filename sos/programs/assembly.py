@@ -1,104 +1,84 @@
-"""From polynomial identities to one Gram system, and from its solution back to their proofs."""
+"""From a program's requirements to one conic program, and from its solution back to their proofs.
 
-from collections.abc import Hashable, Mapping
-from itertools import combinations_with_replacement, count
+The requirements' tables stand side by side. Each unknown is a further free number, whose coefficient in
+equation 0 is its weight in the objective.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from sos.algebra import Monomial, Polynomial
-from sos.algebra.numbers import ONE
+from sos.algebra import Monomial, Polynomial, Rational
 from sos.algebra.polynomial import monomial_text
-from sos.certificate import ExactMatrix, Identity, Square
-from sos.conic.echelon import Row, gather_rows
-from sos.programs.gram_system import GramBlock, GramSystem, combine
-from sos.programs.search import Found
-from sos.relaxation.tables import Entries, Tables
-
-Parts = Mapping[str | None, Polynomial]  # what multiplies each unknown; under None, the rest
+from sos.budget import checkpoint
+from sos.certificate import Identity
+from sos.certify.identity import identity
+from sos.certify.rounding import ExactGram
+from sos.conic.echelon import Row
+from sos.conic.program import ConicProgram
+from sos.programs.requirements import MAX_CELLS, Requirement, too_large
+from sos.programs.unknowns import affine_parts
+from sos.relaxation.tables import Tables
 
 
 class Assembly:
-    """Identities are numbered from 0. A block's name is its identity's number and its place in `tables`."""
+    """`program` maximises `objective`. With `shift`, each identity may have variables of its own."""
 
-    def __init__(self, unknowns: list[str]) -> None:
-        self.free: dict[Hashable, Row] = {name: {} for name in unknowns}
-        self.tables: list[Tables | None] = []
-        # A block that is fixed to 1 keeps the programs well formed when no other is left.
-        self.blocks = [GramBlock((None, 0), {0: Polynomial.constant(1)}, {(0, 0): {0: ONE}})]
-        self.target: Row = {0: ONE}
-        self.sources: list[tuple[int, Monomial]] = [(0, ())]  # of each equation
+    def __init__(
+        self, requirements: Sequence[Requirement], unknowns: list[str], objective: Polynomial, shift: bool
+    ) -> None:
+        self.unknowns, self._frames = unknowns, {each: each.frame if shift else None for each in requirements}
+        self.is_shifted = any(self._frames.values())
+        self._tables: dict[Requirement, Tables] = {}
+        self._sources: list[tuple[int, Monomial]] = [(0, ())]  # of each equation
+        columns: dict[str | None, Row] = {name: {} for name in (None, *unknowns)}
+        for name, part in affine_parts(objective).items():
+            columns[name][0] = part.terms[()]
+        for given in sorted(requirements, key=lambda each: each.domain is None):
+            checkpoint("building the program")
+            for name, column in self._add(given.shifted() if self._frames[given] else given, given).items():
+                columns[name] |= column
+        joined = ConicProgram.joined([tables.program for tables in self._tables.values()], len(self._sources))
+        rows = [{equation: -value for equation, value in columns[name].items()} for name in unknowns]
+        self.program = joined.with_cost(columns[None]).with_equations(rows, are_unknowns=True)
 
-    @property
-    def system(self) -> GramSystem:
-        return GramSystem(self.blocks, self.free, self.target)
-
-    def source(self, equation: int) -> tuple[int, str]:
-        """The identity and the monomial whose coefficient an equation compares."""
-        identity, monomial = self.sources[equation]
-        return identity, monomial_text(monomial)
-
-    def add_zero(self, parts: Parts) -> None:
-        """The polynomial is zero."""
-        monomials = dict.fromkeys(monomial for part in parts.values() for monomial in part.terms)
-        numbers = dict(zip(monomials, count(len(self.sources))))
-        for unknown, part in parts.items():
-            self._add_part(unknown, {numbers[monomial]: value for monomial, value in part.terms.items()})
-        self._close(list(monomials), None)
-
-    def add_sum_of_squares(self, parts: Parts, tables: Tables) -> None:
-        """The polynomial is a sum of these tables' squares and multiples, which cover its monomials."""
-        first, identity, ring = len(self.sources), len(self.tables), tables.system.ring
-        for unknown, part in parts.items():
-            terms = ring.terms(part)
-            numbers = first + tables.find(terms.monomials)
-            self._add_part(unknown, dict(zip(numbers.tolist(), terms.exact, strict=True)))
-
-        def rows(entries: Entries) -> dict[int, Row]:
-            return gather_rows(entries.row, first + entries.moment, tables.coefficients[entries.term])
-
-        cells, numbering = rows(tables.cells), count()
-        for place, block in enumerate(tables.parts):
-            basis = dict(enumerate(map(Polynomial.monomial, ring.decode(block.basis))))
-            scale = 1 / tables.factors[block.constraint]
+    def _add(self, requirement: Requirement, key: Requirement) -> dict[str | None, Row]:
+        """Number its equations, and give what each unknown, and under None the rest, adds to them."""
+        parts, first = affine_parts(requirement.polynomial), len(self._sources)
+        if requirement.domain is None:
+            monomials = list(dict.fromkeys(monomial for part in parts.values() for monomial in part.terms))
+            numbers = {monomial: first + k for k, monomial in enumerate(monomials)}
             columns = {
-                cell: combine([(scale, cells.get(next(numbering), {}))])
-                for cell in combinations_with_replacement(basis, 2)
+                name: {numbers[m]: value for m, value in part.terms.items()} for name, part in parts.items()
             }
-            self.blocks.append(GramBlock((identity, place), basis, columns))
-        multiples, numbering = rows(tables.equations), count()
-        for equation in tables.layout.equations:
-            scale = 1 / tables.factors[equation.constraint]
-            for monomial in ring.decode(equation.multiples):
-                column = combine([(scale, multiples.get(next(numbering), {}))])
-                self.free[identity, equation.constraint, monomial] = column
-        self._close(ring.decode(tables.monomials), tables)
-
-    def _add_part(self, unknown: str | None, column: Row) -> None:
-        if unknown is None:
-            self.target |= column
         else:
-            self.free[unknown] |= combine([(-ONE, column)])
+            tables = self._tables[key] = requirement.tables()
+            if sum(len(each.upper) for each in self._tables.values()) > MAX_CELLS:
+                raise too_large()
+            monomials, columns = tables.system.ring.decode(tables.monomials), {}
+            for name, part in parts.items():
+                terms = tables.system.ring.terms(part)
+                columns[name] = dict(
+                    zip((first + tables.find(terms.monomials)).tolist(), terms.exact, strict=True)
+                )
+        self._sources += [(requirement.number, monomial) for monomial in monomials]
+        return columns
 
-    def _close(self, monomials: list[Monomial], tables: Tables | None) -> None:
-        self.sources += [(len(self.tables), monomial) for monomial in monomials]
-        self.tables.append(tables)
+    def coefficient(self, functional: np.ndarray | None) -> str | None:
+        """In words, the one coefficient that a functional picks out."""
+        if functional is None or self.is_shifted or len(used := np.flatnonzero(functional)) != 1:
+            return None
+        number, monomial = self._sources[used[0]]
+        return f"The coefficient of {monomial_text(monomial)} in requirement {number}"
 
-    def proofs(self, found: Found) -> list[Identity | None]:
-        """One for each identity that is a sum of squares."""
-        system = found.numeric.system
-        squares: list[list[Square]] = [[] for _ in self.tables]
-        multipliers: list[dict[int, Polynomial]] = [{} for _ in self.tables]
-        for block, matrix in zip(system.blocks, system.matrices(found.exact), strict=True):
-            identity, place = block.name
-            if identity is not None and (tables := self.tables[identity]) and np.count_nonzero(matrix):
-                gram, constraint = ExactMatrix.from_rationals(matrix), tables.parts[place].constraint
-                squares[identity].append(Square(list(block.basis.values()), gram, constraint))
-        for key, value in system.free_values(found.exact).items():
-            if isinstance(key, tuple) and value:
-                identity, constraint, monomial = key
-                known = multipliers[identity]
-                known[constraint] = known.get(constraint, 0) + Polynomial({monomial: value})
-        return [
-            Identity(own, known, tables.system.ring.domain.has_rules) if tables else None
-            for tables, own, known in zip(self.tables, squares, multipliers, strict=True)
-        ]
+    def values(self, exact: ExactGram) -> dict[str, Rational]:
+        return dict(zip(self.unknowns, exact.free[len(exact.free) - len(self.unknowns) :], strict=True))
+
+    def proofs(self, exact: ExactGram) -> dict[Requirement, Identity]:
+        """One for each requirement that is a sum of squares, in the user's variables."""
+        proofs, blocks, free = {}, 0, 0
+        for requirement, tables in self._tables.items():
+            proof, frame = identity(tables, exact, blocks, free), self._frames[requirement]
+            proofs[requirement] = frame.identity(proof) if frame else proof
+            blocks, free = blocks + len(tables.parts), free + tables.program.free_count
+        return proofs

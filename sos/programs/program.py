@@ -1,29 +1,24 @@
-"""The modelling interface, and the exact check of what the search returns."""
+"""The modelling interface."""
 
 import math
 import numbers
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem, Rational, to_constraint, to_polynomial
+from sos.algebra import Polynomial, Problem, to_constraint, to_polynomial
 from sos.algebra.names import require_name
-from sos.algebra.numbers import ONE, ZERO, to_float
+from sos.algebra.numbers import ONE
 from sos.budget import Budget
-from sos.certificate import Certificate, Claim
-from sos.check import verify
 from sos.engine.options import Options
 from sos.errors import InputError, LimitError
-from sos.programs.assembly import Assembly
-from sos.programs.gram_system import UnmatchedError
-from sos.programs.requirements import MAX_CELLS, Requirement, sum_of_squares, too_large
-from sos.programs.search import Found, Optimum, Search, StuckError
+from sos.programs.requirements import Requirement, sum_of_squares
 from sos.programs.solution import ProgramResult
-from sos.programs.unknowns import affine_parts, filled_in, fresh_unknown, require_own
+from sos.programs.solving import ProgramRun
+from sos.programs.unknowns import affine_parts, fresh_unknown, require_own
 from sos.solvers.external import require_installed
 from sos.solvers.threads import one_thread
 
@@ -140,93 +135,42 @@ class Program:
         self._objective, self._sign = polynomial, sign
 
     def solve(
-        self, *, solver: str = "auto", gap: float = 1e-6, time_limit: float | None = None
+        self,
+        *,
+        solver: str = "auto",
+        gap: float = 1e-6,
+        time_limit: float | None = None,
+        memory_limit: float | None = None,
     ) -> ProgramResult:
-        """Find rational values of the unknowns, with a checked certificate for each sum of squares.
+        """Find rational values of the unknowns, or prove that there are none, with checked certificates.
 
         Args:
             solver: "auto", "native", "scs", "clarabel" or "mosek".
             gap: how much of the objective, relatively, may be given up for exact and short numbers.
             time_limit: seconds after which, as on Ctrl-C, the best solution so far is returned.
+            memory_limit: GB for the whole process. A stage that would pass it is not started.
         """
-        options, budget = Options(solver, gap=gap, time_limit=time_limit), Budget(time_limit)
+        options, sign = Options(solver, gap=gap, time_limit=time_limit), self._sign
+        if memory_limit is not None and not (isinstance(memory_limit, numbers.Real) and memory_limit > 0):
+            raise InputError(f"The memory limit must be a positive number of GB, not {memory_limit!r}.")
         require_installed(solver)
-        assembly, search, optimum = self._assemble(), Search(options, budget), None
-        reason = "The search was interrupted."
-        with one_thread(), np.errstate(all="ignore"), budget.running():
-            try:
-                optimum = Optimum(search.interior(assembly.system))
-                if self._objective is not None:
-                    optimum = search.maximise(optimum.found, *self._weights(self._objective))
-            except UnmatchedError as error:
-                identity, monomial = assembly.source(error.equation)
-                reason = (
-                    f"The coefficient of {monomial} in requirement {identity + 1} cannot be matched at these "
-                    "degrees. Raise a degree, add unknowns or weaken a requirement."
-                )
-            except StuckError as error:
-                reason = str(error)
-            except (np.linalg.LinAlgError, OverflowError):
-                reason = "The numbers left the range of floating point; rescale the program."
-        if optimum is None:
-            return ProgramResult(status="unknown", reason=reason, seconds=budget.seconds)
-        return replace(self._report(assembly, optimum, budget), seconds=budget.seconds)
-
-    def _weights(self, objective: Polynomial) -> tuple[dict[Hashable, Rational], float]:
-        terms = (self._sign * objective).terms
-        return {term[0]: value for term, value in terms.items() if term}, to_float(terms.get((), ZERO))
-
-    def _assemble(self) -> Assembly:
-        assembly, cells = Assembly(list(self._unknowns)), 0
-        for requirement in self.requirements:
-            parts = affine_parts(requirement.polynomial)
-            if requirement.domain is None:
-                assembly.add_zero(parts)
-                continue
-            tables = requirement.tables()
-            if (cells := cells + len(tables.upper)) > MAX_CELLS:
-                raise too_large()
-            assembly.add_sum_of_squares(parts, tables)
-        return assembly
-
-    def _checked(self, assembly: Assembly, found: Found) -> ProgramResult:
-        """Each problem is made afresh from the user's expression, so the assembly is not trusted."""
-        free = found.numeric.system.free_values(found.exact)
-        values, certificates = {name: free[name] for name in self._unknowns}, {}
-        for requirement, proof in zip(self.requirements, assembly.proofs(found), strict=True):
-            if proof is None:
-                holds = not filled_in(requirement.polynomial, values)
-            else:
-                claim = Claim("lower_bound", Fraction(0))
-                certificates[requirement] = Certificate(
-                    requirement.problem(values), requirement.degree, claim, proof
-                )
-                holds = verify(certificates[requirement]).valid
-            if not holds:
-                reason = f"The checker rejected the proof of requirement {requirement.number}."
-                return ProgramResult(status="unknown", reason=reason, seconds=0)
-        reason = "These unknowns meet every requirement."
-        return ProgramResult(
-            status="feasible", reason=reason, seconds=0, certificates=certificates, unknowns=values
+        budget, objective = Budget(time_limit, memory_limit), self._objective
+        run = ProgramRun(
+            self.requirements,
+            list(self._unknowns),
+            None if objective is None else sign * objective,
+            options,
+            budget,
         )
-
-    def _report(self, assembly: Assembly, optimum: Optimum, budget: Budget) -> ProgramResult:
-        result = self._checked(assembly, optimum.found)
-        if not result or self._objective is None:
-            return result
-        if optimum.is_within_gap:
-            reason = "The value is within the gap of the solver's estimate."
-        elif optimum.has_ray:
-            reason = "The objective is unbounded: no requirement limits it. Add one that does."
-        elif budget.expired:
-            reason = "The search was stopped early, so a better value may exist; allow more time."
-        elif optimum.estimate is None:
-            reason = "The solver did not converge. The objective may be unbounded; try limiting the unknowns."
-        else:
-            reason = "The solver's accuracy fell short of the gap. Rescale the program, or loosen the gap."
-        constant = to_float(self._objective.terms.get((), ZERO))
-        estimate = None if optimum.estimate is None else self._sign * optimum.estimate + constant
-        return replace(result, reason=reason, value=result[self._objective], estimate=estimate)
+        with one_thread(), np.errstate(all="ignore"), budget.running():
+            run.solve()
+        value, estimate = run.result.value, run.result.estimate
+        return replace(
+            run.result,
+            value=value and sign * value,
+            estimate=estimate and sign * estimate,
+            seconds=budget.seconds,
+        )
 
     def __repr__(self) -> str:
         goal = "feasibility" if self._objective is None else "maximize" if self._sign > 0 else "minimize"

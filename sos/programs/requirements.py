@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -14,6 +15,7 @@ from sos.budget import TooLarge
 from sos.errors import InputError, LimitError
 from sos.programs.unknowns import affine_parts, filled_in, is_unknown
 from sos.relaxation.build import require_degree
+from sos.relaxation.frame import Frame
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.pruning import prune
 from sos.relaxation.relaxation import Relaxation
@@ -41,6 +43,30 @@ class Requirement:
         """The problem on which a certificate proves the lower bound 0."""
         assert self.domain is not None
         return self.domain.replace(minimize=filled_in(self.polynomial, values))
+
+    @property
+    def proof_degree(self) -> int:
+        """Of the identity. A sum of squares with no variable is a number."""
+        if self.domain is None or not (self.domain.variables or self.domain.constraints):
+            return _support(self.polynomial).degree
+        return self.degree
+
+    @cached_property
+    def frame(self) -> Frame | None:
+        """Variables about the centre of the set and of the known terms, if that is far from the origin."""
+        if self.domain is None:
+            return None
+        known = affine_parts(self.polynomial).get(None, Polynomial())
+        frame = Frame.guess(System(self.domain.replace(minimize=known)))
+        return frame if frame and frame.centres and frame.centres.keys().isdisjoint(self.sides) else None
+
+    def shifted(self) -> "Requirement":
+        """The same in the variables of `frame`."""
+        assert self.frame is not None
+        polynomial = self.polynomial.substitute(self.frame.forward)
+        return replace(
+            self, polynomial=polynomial, domain=self.frame.problem.replace(minimize=_support(polynomial))
+        )
 
     def tables(self) -> Tables:
         assert self.domain is not None
@@ -86,8 +112,7 @@ def sum_of_squares(number: int, expression: Any, on: Any, degree: int | None) ->
         polynomial, sides = _quadratic_form(expression, set(region.variables))
     else:
         polynomial, sides = to_polynomial(expression), ()
-    # The domain's objective has every monomial that may occur, which is all that a layout depends on.
-    support = Polynomial({term: ONE for part in affine_parts(polynomial).values() for term in part.terms})
+    support = _support(polynomial)
     names = sorted(support.names().union(region.variables).difference(sides), key=natural_order)
     domain = region.replace(minimize=support, variables=[*names, *sides])
     if not sides:
@@ -95,6 +120,11 @@ def sum_of_squares(number: int, expression: Any, on: Any, degree: int | None) ->
     entries = region.replace(minimize=support.substitute(dict.fromkeys(sides, 1)), variables=names)
     degree = require_degree(entries, degree) if names else 0
     return Requirement(number, polynomial, domain, degree + 2, sides)
+
+
+def _support(polynomial: Polynomial) -> Polynomial:
+    """Every monomial that may occur. As a domain's objective, that is all that a layout depends on."""
+    return Polynomial({term: ONE for part in affine_parts(polynomial).values() for term in part.terms})
 
 
 def _quadratic_form(matrix: Any, taken: set[str]) -> tuple[Polynomial, tuple[str, ...]]:

@@ -17,14 +17,18 @@ from sos.programs.unknowns import filled_in
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ProgramResult:
-    """`feasible` means that the exact checker accepted a certificate for every sum of squares."""
+    """`feasible` means that the exact checker accepted a certificate for every sum of squares.
 
-    status: Literal["feasible", "unknown"]
+    `infeasible` means that it accepted `certificate`, which shows that no unknowns exist at these degrees.
+    """
+
+    status: Literal["feasible", "infeasible", "unknown"]
     reason: str
-    seconds: float
+    seconds: float = 0.0
     value: Fraction | None = None  # of the objective, at these unknowns
     estimate: float | None = None  # of the best value; never a proof
     certificates: Mapping[Requirement, Certificate] = field(default_factory=dict)
+    certificate: Certificate | None = None
     unknowns: Mapping[str, Rational] = field(default_factory=dict)
 
     def __getitem__(self, expression: Any) -> Any:
@@ -51,6 +55,8 @@ class ProgramResult:
             lines.append(
                 ("Proved", f"every requirement holds ({len(self.certificates)} checked certificates)")
             )
+        if self.certificate:
+            lines.append(("Proved", "no unknowns meet the requirements at these degrees"))
         if self.value is not None:
             lines.append(("Value", self._value_text()))
         if self.estimate is not None:

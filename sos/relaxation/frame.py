@@ -159,7 +159,7 @@ class Frame:
             sign = -1 if problem.sense == "maximize" else 1
             claim = replace(claim, value=to_fraction(sign * self.cost(sign * to_rational(claim.value))))
         if isinstance(proof, Identity):
-            proof = self._identity(proof, ONE if claim.kind == "infeasible" else self.unit)
+            proof = self.identity(proof, ONE if claim.kind == "infeasible" else self.unit)
         elif isinstance(proof, Points):
             proof = Points([Atom(atom.weight, self.point(atom.point)) for atom in proof.atoms])
         elif isinstance(proof, Curve):
@@ -175,7 +175,7 @@ class Frame:
         numerators, denominator = integers.cleared(values)
         return Moments(monomials, numerators, denominator * proof.denominator, proof.reduced)
 
-    def _identity(self, proof: Identity, unit: Rational) -> Identity:
+    def identity(self, proof: Identity, unit: Rational = ONE) -> Identity:
         factors: dict[int | None, Rational] = {k: unit / pair[1] for k, pair in enumerate(self._constraints)}
         squares = [
             Square(

@@ -6,15 +6,22 @@ reaches half the Newton polytope and goes beyond it (Loefberg, "Pre- and post-pr
 programs in practice"). Every proof survives. Pseudo-expectations do not: what is left has fewer conditions.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from sos.algebra.numbers import ZERO
+from sos.budget import afford, checkpoint
+from sos.conic import integers
+from sos.conic.echelon import Row
+from sos.conic.program import ConicProgram
 from sos.relaxation.relaxation import Relaxation
-from sos.relaxation.tables import Tables
 
 _POSITIVE, _NEGATIVE, _OFF_DIAGONAL, _EQUATION = range(4)  # the ways in which a moment is read
+_SECONDS_PER_ENTRY, _BYTES_PER_ENTRY = 2e-7, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,46 +35,65 @@ class Round:
     equations: np.ndarray  # namely these
 
 
-class Pruning:
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A functional that is PSD on `program`, or on the rows of a mask. It is None if it seems irrational."""
+
+    program: ConicProgram
+    functional: np.ndarray | None
+    rows: np.ndarray | None = None
+
+    def matrices(self, functional: np.ndarray) -> Iterable[np.ndarray]:
+        matrices = self.program.matrices(functional)
+        if self.rows is None:
+            return matrices
+        return (
+            a[np.ix_(mask, mask)]
+            for a, mask in zip(matrices, self.program.blocks.split(self.rows), strict=True)
+        )
+
+
+class RowPruning:
     """Attributes:
     rounds: the argument, in order.
     rows, equations: masks of those that are left.
     unreachable: moments of the cost whose coefficient nothing left can match, so that there is no bound.
     """
 
-    def __init__(self, relaxation: Relaxation) -> None:
-        self.original, self.rounds = relaxation, list[Round]()
-        tables = relaxation.tables
-        self._list_readers(tables)
+    def __init__(self, program: ConicProgram) -> None:
+        self.program, self.rounds = program, list[Round]()
+        self._list_readers(program)
         self._alive = np.ones(self._reads.shape[0], bool)
-        self.rows = np.ones(tables.blocks.row_count, bool)
-        self.equations = self._alive[len(tables.upper) :]
-        self._counts = np.bincount(self._reads.indices, minlength=4 * tables.moment_count).reshape(-1, 4)
-        self._protected = np.zeros(tables.moment_count, bool)
-        self._protected[tables.cost_moments] = self._protected[0] = True
-        changed = np.arange(tables.moment_count)
+        self.rows = np.ones(program.blocks.row_count, bool)
+        self.equations = self._alive[len(self._left) :]
+        self._counts = np.bincount(self._reads.indices, minlength=4 * program.moment_count).reshape(-1, 4)
+        self._protected = np.zeros(program.moment_count, bool)
+        self._protected[program.cost_moments] = self._protected[0] = True
+        changed = np.arange(program.moment_count)
         while len(changed):
+            checkpoint("pruning")
             changed = self._compare(changed[~self._protected[changed]])
-        counts, wanted = self._counts[tables.cost_moments], tables.system.cost.exact > 0
+        counts, wanted = self._counts[program.cost_moments], program.cost > 0
         able = counts[:, _OFF_DIAGONAL:].any(axis=1) | np.where(wanted, *counts.T[:2]).astype(bool)
-        self.unreachable = tables.cost_moments[~able & (tables.cost_moments != 0)]
+        self.unreachable = program.cost_moments[~able & (program.cost_moments != 0)]
 
-    def _list_readers(self, tables: Tables) -> None:
+    def _list_readers(self, program: ConicProgram) -> None:
         """A reader is a cell or, numbered after the cells, an equation."""
-        blocks, cells, equations = tables.blocks, tables.cells, tables.equations
-        block, *sides = blocks.locate(tables.upper)
-        self._left, right = (side + blocks.row_starts[block] for side in sides)
-        signs = np.where(tables.coefficients > 0, _POSITIVE, _NEGATIVE)
+        cells, equations = program.cells, program.equations
+        entries = len(cells.row) + len(equations.row)
+        afford("pruning", _SECONDS_PER_ENTRY * entries, _BYTES_PER_ENTRY * entries)
+        self._left, right = program.blocks.sides()
+        signs = np.where(program.coefficients > 0, _POSITIVE, _NEGATIVE)
         ways = np.where((self._left == right)[cells.row], signs[cells.term], _OFF_DIAGONAL)
-        count = len(tables.upper)
+        count = len(right)
         readers = np.concatenate([cells.row, count + equations.row])
         moments = np.concatenate([cells.moment, equations.moment]).astype(np.int64)
         codes = 4 * moments + np.concatenate([ways, np.full(len(equations.row), _EQUATION)])
-        total = count + int(tables.equation_starts[-1])
-        self._reads = _table(readers, codes, (total, 4 * tables.moment_count))
-        self._readers = _table(moments, readers, (tables.moment_count, total))
+        total = count + program.free_count
+        self._reads = _table(readers, codes, (total, 4 * program.moment_count))
+        self._readers = _table(moments, readers, (program.moment_count, total))
         rows = np.concatenate([self._left, right])
-        self._cells = _table(rows, np.tile(np.arange(count), 2), (blocks.row_count, count))
+        self._cells = _table(rows, np.tile(np.arange(count), 2), (program.blocks.row_count, count))
 
     def _compare(self, moments: np.ndarray) -> np.ndarray:
         """Drop what these moments rule out, and give the moments that lost a reader."""
@@ -89,6 +115,48 @@ class Pruning:
 
     def _live(self, readers: np.ndarray) -> np.ndarray:
         return readers[self._alive[readers]]
+
+    @cached_property
+    def _dropped(self) -> dict[int, Row]:
+        entries = self.program.equations
+        return self.program.rows(entries.select(~self.equations[entries.row]))
+
+    def completed(self, values: np.ndarray, rounds: int | None = None) -> np.ndarray:
+        """Set the moments that only a dropped equation read so that it holds, and clear the denominators."""
+        values = values.astype(object)
+        for past in reversed(self.rounds[:rounds]):
+            checkpoint("pruning")
+            for moment, number in zip(past.loose.tolist(), past.equations.tolist(), strict=True):
+                if slope := (row := self._dropped.get(number, {})).get(moment):
+                    values[moment] -= sum((value * values[k] for k, value in row.items()), ZERO) / slope
+        integral, used = np.zeros(len(values), object), np.flatnonzero(values)
+        integral[used] = integers.cleared(values[used])[0].tolist()
+        return integral
+
+    def steps(self) -> list[Step]:
+        """The rounds as functionals, and last a ray if a term of the cost is out of reach."""
+        program, kept, steps = self.program, np.ones(len(self.rows), bool), []
+
+        def add(moments: np.ndarray, signs: np.ndarray, rounds: int | None) -> None:
+            if len(moments):
+                values = np.zeros(program.moment_count, np.int64)
+                values[moments] = signs
+                steps.append(Step(program, self.completed(values, rounds), kept.copy()))
+
+        for number, past in enumerate(self.rounds):
+            add(past.moments, past.signs, number)
+            kept[past.rows] = False
+        beyond = np.isin(program.cost_moments, self.unreachable[:1])
+        add(self.unreachable[:1], np.where(program.cost[beyond] > 0, -1, 1), None)
+        return steps
+
+
+class Pruning(RowPruning):
+    """Of a relaxation, whose layout then shrinks."""
+
+    def __init__(self, relaxation: Relaxation) -> None:
+        super().__init__(relaxation.tables.program)
+        self.original = relaxation
 
     def relaxation(self) -> Relaxation:
         """What is left; the original itself if that is everything."""

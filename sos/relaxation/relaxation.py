@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sos.budget import afford
 from sos.conic.sdp import SDP
-from sos.relaxation.estimate import peak_bytes
+from sos.conic.view import FloatView
+from sos.relaxation.estimate import building, peak_bytes
 from sos.relaxation.layout import Layout, dense_layout
 from sos.relaxation.ring import evaluate
 from sos.relaxation.shape import Products, counted_shape, sampled_shape
@@ -63,6 +65,8 @@ class Relaxation:
 
     @cached_property
     def tables(self) -> Tables:
+        cost = building(self)
+        afford("building the relaxation", cost.seconds, cost.memory)
         return Tables(self.system, self.degree, self.layout)
 
     @cached_property
@@ -71,53 +75,23 @@ class Relaxation:
         return row_weights(self.tables)
 
     @cached_property
-    def _equalities(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
-        tables, entries = self.tables, self.tables.equations
-        shape = (int(tables.equation_starts[-1]), tables.moment_count)
-        matrix = sparse.csr_array((tables.floats[entries.term], (entries.row, entries.moment)), shape=shape)
-        norms = np.sqrt(matrix.power(2).sum(axis=1))
-        kept = np.flatnonzero(norms > 1e-13)  # the rules can reduce a multiple to zero
-        normalisation = sparse.eye_array(1, tables.moment_count, format="csr")
-        scaled = sparse.diags_array(1 / norms[kept]) @ matrix[kept]
-        return sparse.vstack([normalisation, scaled], format="csr"), kept, norms[kept]
+    def view(self) -> FloatView:
+        return FloatView(self.tables.program, self.weights, cost=self.system.cost.floats)
 
     @property
     def equalities(self) -> sparse.csr_array:
         """The program's B, without building the rest."""
-        return self._equalities[0]
+        return self.view.equalities[0]
 
     @property
     def equation_rows(self) -> np.ndarray:
         """The row of `tables.equations` behind each of the program's equalities after the first."""
-        return self._equalities[1]
+        return self.view.equalities[1]
 
-    def equation_multipliers(self, multipliers: np.ndarray) -> np.ndarray:
-        """From the program's multipliers to one for each row of `tables.equations`."""
-        _, kept, norms = self._equalities
-        values = np.zeros(int(self.tables.equation_starts[-1]))
-        values[kept] = multipliers[1:] / norms
-        return values
-
-    @cached_property
+    @property
     def sdp(self) -> SDP:
         """The program in floating point. It minimises `problem.cost`; y[k] is E[tables.monomials[k]]."""
-        tables, blocks, entries = self.tables, self.tables.blocks, self.tables.cells
-        cost = np.zeros(tables.moment_count)
-        cost[tables.cost_moments] = self.system.cost.floats
-        data = tables.floats[entries.term]
-        if (self.weights != 1).any():
-            data *= blocks.outer(self.weights)[tables.upper[entries.row]]
-        starts = np.zeros(len(tables.upper) + 1, np.int32)
-        np.cumsum(np.bincount(entries.row, minlength=len(tables.upper)), out=starts[1:])
-        triangle = sparse.csr_array(
-            (data, entries.moment.copy(), starts), shape=(len(tables.upper), len(cost))
-        )
-        if len(tables.coefficients) > 1:
-            triangle.sum_duplicates()
-            triangle.eliminate_zeros()
-        mirror = np.empty(blocks.cell_count, np.int32)
-        mirror[tables.upper] = mirror[tables.lower] = np.arange(len(tables.upper), dtype=np.int32)
-        return SDP(cost, blocks, triangle[mirror], self._equalities[0])
+        return self.view.sdp
 
     def rows_at(self, points: np.ndarray) -> np.ndarray:
         """A (rows, k) array: at point j, the program's blocks are the outer squares of column j."""

@@ -1,28 +1,17 @@
 """The exact linear maps of a relaxation, as integer tables: which moments each cell and equation reads."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sos.algebra import Rational
-from sos.algebra.numbers import ONE, to_floats
+from sos.algebra.numbers import ONE
+from sos.budget import checkpoint
+from sos.conic.program import ConicProgram, Entries
 from sos.conic.sdp import Blocks
 from sos.relaxation.layout import Layout, expand
 from sos.relaxation.ring import Terms, widen
 from sos.relaxation.system import System
-
-
-@dataclass(frozen=True, eq=False)
-class Entries:
-    """Row `row[k]` of a linear map has the coefficient numbered `term[k]` on the moment `moment[k]`.
-
-    Rows ascend. One row may name a moment several times, and the coefficients then add up.
-    """
-
-    row: np.ndarray
-    moment: np.ndarray
-    term: np.ndarray
 
 
 class Tables:
@@ -46,16 +35,19 @@ class Tables:
         self.blocks = Blocks(np.array([len(part.basis) for part in self.parts], np.int64))
         ring, half = system.ring, degree // 2
         self.rows = np.vstack([np.zeros((0, half), ring.dtype), *(widen(p.basis, half) for p in self.parts)])
+        self.upper, self.lower = self.blocks.upper, self.blocks.lower
         self._exact: list[np.ndarray] = [np.array([ONE], object)]
         self._term_count = 1
         self.factors: dict[int | None, Rational] = {None: ONE}
 
         cell, cell_term, cell_products = self._multiply_cells()
+        checkpoint("building the relaxation")
         equation, equation_term, equation_products = self._multiply_equations()
         self.coefficients = np.concatenate(self._exact)
 
         groups = [np.zeros((1, 0), ring.dtype), system.cost.monomials, equation_products, cell_products]
         keys = np.concatenate([ring.keys(group, degree) for group in groups])
+        checkpoint("building the relaxation")
         self.keys, first, index = _unique(keys.view(np.uint64))
         self.monomials = np.concatenate([widen(group, degree).T for group in groups], axis=1)[:, first].T
         _, self.cost_moments, equation_moment, cell_moment = np.split(
@@ -69,8 +61,15 @@ class Tables:
         return len(self.monomials)
 
     @cached_property
+    def program(self) -> ConicProgram:
+        """It shares these arrays."""
+        counts = self.moment_count, int(self.equation_starts[-1])
+        cost = self.cost_moments, self.system.cost.exact
+        return ConicProgram(self.blocks, self.cells, self.equations, self.coefficients, *counts, *cost)
+
+    @property
     def floats(self) -> np.ndarray:
-        return to_floats(self.coefficients)
+        return self.program.floats
 
     @cached_property
     def equation_starts(self) -> np.ndarray:
@@ -94,7 +93,7 @@ class Tables:
 
     def _multiply_cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ring = self.system.ring
-        left, right = self._list_cells()
+        left, right = self.blocks.sides()
         factors = [np.take(self.rows.T, side, axis=1).T for side in (left, right)]
         cell, term = np.arange(len(left), dtype=np.int32), np.zeros(len(left), np.int32)
         used = sorted({part.constraint for part in self.parts if part.constraint is not None})
@@ -115,27 +114,11 @@ class Tables:
         products, alive = ring.multiply(*factors)
         return (cell, term, products) if alive.all() else (cell[alive], term[alive], products[alive])
 
-    def _list_cells(self) -> tuple[np.ndarray, np.ndarray]:
-        """Set `upper` and `lower`, and give the two rows of each cell."""
-        lists: list[list[np.ndarray]] = [[np.zeros(0, np.int32)] for _ in range(4)]
-        for first, count, size in self.blocks.runs:
-            lengths = np.arange(size, 0, -1, dtype=np.int32)
-            i = np.repeat(size - lengths, lengths)
-            j = np.arange(len(i), dtype=np.int32) - np.repeat(
-                np.cumsum(lengths, dtype=np.int32) - size, lengths
-            )
-            rows = self.blocks.row_starts[first : first + count, None].astype(np.int32)
-            cells = self.blocks.cell_starts[first : first + count, None].astype(np.int32)
-            made = rows + i, rows + j, cells + (i * size + j), cells + (j * size + i)
-            for parts, part in zip(lists, made, strict=True):
-                parts.append(part.ravel())
-        left, right, self.upper, self.lower = map(np.concatenate, lists)
-        return left, right
-
     def _multiply_equations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, terms = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         products = [np.zeros((0, self.degree), self.system.ring.dtype)]
         for start, equation in zip(self.equation_starts, self.layout.equations, strict=False):
+            checkpoint("building the relaxation")
             multiple, term, product = expand(self.system.ring, equation)
             rows.append(start + multiple)
             terms.append(self._register(equation.polynomial, equation.constraint) + term)

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 from scipy import sparse
@@ -14,14 +13,12 @@ from sos.algebra import Monomial, Polynomial, Rational, to_fraction, to_rational
 from sos.algebra.numbers import ONE, ZERO, to_float
 from sos.budget import Budget, TooLarge
 from sos.certificate import Certificate, Claim, Identity, Square
-from sos.certify.identity import bound_claim, constant_square, scaled_identity
-from sos.conic.echelon import Row
-from sos.engine.ledger import Ledger
-from sos.engine.options import Options
-from sos.engine.workspace import Workspace
-from sos.programs.assembly import Assembly
-from sos.programs.gram_system import UnmatchedError, combine
-from sos.programs.search import Search, StuckError
+from sos.certify.definite import find_direction, is_clearly_definite, lift_gram
+from sos.certify.identity import bound_claim, constant_square, gram_certificate, identity, scaled_identity
+from sos.certify.margin import QUICK_WORK, Effort
+from sos.certify.rounding import ExactGram
+from sos.certify.search import GramSearch, nearest_on_face
+from sos.conic import integers
 from sos.relaxation.layout import Block, Equation, Layout
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.ring import Ring
@@ -29,40 +26,46 @@ from sos.relaxation.system import System
 from sos.repairs.proof import gram_floats, with_gram
 from sos.repairs.snapping import SNAPS, snapped
 from sos.solvers.affine import Affine
+from sos.solvers.backend import Backend
+from sos.solvers.cone import least_eigenvalue
 
 _MAX_MULTIPLES = 50_000  # of one equality; past this, only the proof's own are used
 _QUICK_CELLS, _MAX_CELLS = 2_000, 20_000  # for the search of a face, as a first try and as a last resort
-_BOUND = "bound"
+_DIRECTION_ROUNDS = 12
+_LEAST_SHARE = 1e-13  # of an inner proof, in the mixture
+_FINER = 10  # bits below the least eigenvalue, so that rounding hardly moves the proof
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A square whose basis is `change` times distinct normal `monomials`."""
+    """A square whose basis is the matrix `change` of rationals times distinct normal `monomials`."""
 
     square: Square
     monomials: list[Monomial]
-    change: list[Row]
+    change: np.ndarray
 
     @staticmethod
     def of(square: Square, ring: Ring) -> "Expansion":
         terms = [(k, *term) for k, part in enumerate(square.basis) for term in part.terms.items()]
         normal, alive = ring.multiply(ring.encode(monomial for _, monomial, _ in terms))
-        places: dict[Monomial, int] = {}
-        change: list[Row] = [{} for _ in square.basis]
-        for (k, _, value), monomial, kept in zip(terms, ring.decode(normal), alive, strict=True):
-            if kept:
-                change[k] = combine(
-                    [(ONE, change[k]), (value, {places.setdefault(monomial, len(places)): ONE})]
-                )
+        listed = ring.decode(normal[alive])
+        places = {monomial: k for k, monomial in enumerate(dict.fromkeys(listed))}
+        change = np.zeros((len(square.basis), len(places)), object)
+        for (k, _, value), monomial in zip(compress(terms, alive), listed, strict=True):
+            change[k, places[monomial]] += value
         return Expansion(square, list(places), change)
 
     @cached_property
     def gram(self) -> np.ndarray:
         """The Gram matrix on the monomials, in floats."""
-        change = sparse.lil_array((len(self.change), len(self.monomials)))
-        for k, row in enumerate(self.change):
-            change[k, list(row)] = list(map(to_float, row.values()))
-        return change.T.tocsr() @ gram_floats(self.square) @ change.tocsr()
+        change = sparse.csr_array(self.change.astype(float))
+        return change.T @ gram_floats(self.square) @ change
+
+    @property
+    def span(self) -> np.ndarray:
+        """Independent integer rows that span the basis."""
+        rows = np.array([integers.cleared(row)[0] for row in self.change])
+        return rows[integers.independent(rows)]
 
 
 class Neighbourhood:
@@ -155,41 +158,38 @@ class Neighbourhood:
     def _lifted(self) -> Iterator[Certificate]:
         """Project onto the identity's equations, then trade a little of the bound for definiteness."""
         relaxation, tables = self._relaxation, self._relaxation.tables
-        ledger = Ledger(self.system, self.given.degree, Options())
-        work = Workspace(relaxation, ledger, self.budget)
-        grams = (self._blocks[part].gram / to_float(tables.factors[part.constraint]) for part in tables.parts)
-        flat = np.concatenate([gram.ravel() for gram in grams]) / tables.blocks.outer(relaxation.weights)
-        gram, multipliers = work.affine.nearest_gram(flat, relaxation.sdp.cost)
-        work.prove(gram, multipliers, -work.least_eigenvalue(gram), self.refutes)
-        if (found := ledger.refutation or ledger.bound) and isinstance(found.proof, Identity):
+        sdp, affine = relaxation.sdp, Affine(relaxation.sdp)
+        flat = np.concatenate(self._grams, axis=None) / tables.blocks.outer(relaxation.weights)
+        point: tuple[np.ndarray, np.ndarray] | None = affine.nearest_gram(flat, sdp.cost)
+        if point and not is_clearly_definite(sdp.blocks, point[0]):
+            has_constraints = bool(self.given.problem.system)
+            direction = has_constraints and find_direction(
+                affine, Backend(), _DIRECTION_ROUNDS, self.budget.proceed
+            )
+            deficit = -least_eigenvalue(sdp.blocks, point[0])
+            point = lift_gram(sdp.blocks, *point, direction, deficit) if direction else None
+        found = point and gram_certificate(relaxation, *point, self.refutes)
+        if found and isinstance(found.proof, Identity):
             yield self._stating(found.proof, self.cost_bound(found))
+
+    @cached_property
+    def _grams(self) -> list[np.ndarray]:
+        tables = self._relaxation.tables
+        return [self._blocks[part].gram / to_float(tables.factors[part.constraint]) for part in tables.parts]
 
     def _on_face(self, bound: Rational | None) -> Iterator[Certificate]:
         """Mix with a proof inside the face on which all proofs of this bound, or of any, lie."""
-        tables, assembly = self._relaxation.tables, Assembly([_BOUND] if bound is None else [])
-        cost = self.system.problem.cost
-        assembly.add_sum_of_squares(
-            {None: cost, _BOUND: Polynomial.constant(-1)} if bound is None else {None: cost - bound}, tables
-        )
-        grams = {block.name: np.ones((1, 1)) for block in assembly.blocks}
-        for k, block in enumerate(assembly.blocks):
-            if block.name[0] is not None:
-                given = self._blocks[tables.parts[block.name[1]]]
-                assembly.blocks[k] = block.spanned_by(dict(enumerate(given.change)))
-                grams[block.name] = gram_floats(given.square)
-        with suppress(StuckError, UnmatchedError):
-            inside = Search(Options(), self.budget).interior(assembly.system)
-            numeric, system = inside.numeric, inside.numeric.system
-            kept = (
-                grams[block.name][np.ix_(list(block.basis), list(block.basis))] for block in system.blocks
-            )
-            flat = np.concatenate([gram.ravel() for gram in kept]) / numeric.units[system.places]
-            sdp = numeric.program({})[0]
-            gram, multipliers = Affine(sdp).nearest_gram(flat, sdp.cost)
-            found = next(inside.towards(numeric.point(gram, multipliers[1:]), 1e-13, (14,)), inside)
-            proved = found.value({_BOUND: ONE}) if bound is None else bound
-            if (proof := assembly.proofs(found)[0]) and (proved > 0 or not self.refutes):
-                yield self._stating(proof, proved, keep=bound is not None)
+        tables = self._relaxation.tables
+        program = tables.program.on_face([self._blocks[part].span for part in tables.parts])
+        effort = Effort(self.budget.proceed, balance=True, max_work=QUICK_WORK)
+        search = GramSearch(program if bound is None else program.at_bound(bound), effort)
+        if search.inner:
+            near: Iterator[ExactGram] = iter(())
+            if search.program.blocks.row_count:
+                near = search.near(*nearest_on_face(search.rounding, self._grams), _LEAST_SHARE, -_FINER)
+            exact = next(near, search.inner.exact)
+            if (proved := exact.bound if bound is None else bound) > 0 or not self.refutes:
+                yield self._stating(identity(tables, exact), proved, keep=bound is not None)
 
     def _stating(self, proof: Identity, proved: Rational, keep: bool = False) -> Certificate:
         """Unless told to `keep` it, a bound better than the claim is stated as the claim."""

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sos.algebra.numbers import ONE
 from sos.budget import Budget
 from sos.certificate import Certificate, Claim
-from sos.engine.feasibility import find_interior
-from sos.engine.ledger import Ledger
-from sos.engine.options import Options
-from sos.engine.workspace import Workspace
+from sos.certify.identity import identity, stated
+from sos.certify.interior import interior_of
+from sos.certify.margin import Effort
+from sos.certify.search import GramSearch
+from sos.check import verify
 from sos.errors import InputError
 from sos.moments.maps import as_floats, rounded
 from sos.moments.pseudo import PseudoExpectation
@@ -18,6 +20,7 @@ from sos.relaxation.build import relax
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.relaxation import Relaxation
 from sos.repairs.snapping import SNAPS, snapped
+from sos.solvers.affine import Affine
 
 
 class NearbyMoments:
@@ -56,17 +59,15 @@ class NearbyMoments:
     def _mixed(self) -> Iterator[Certificate]:
         """Project onto the equations, then mix with an interior point until the matrices are definite."""
         problem, degree = self.given.problem, self.given.degree
-        # An objective keeps the search from stopping at a true solution. The moments need no sign symmetry.
-        system = relax(
-            problem if problem.sense else problem.replace(minimize=0), degree, sparsity="none"
-        ).system
+        # The moments need not share the problem's sign symmetry.
+        system = relax(problem, degree, sparsity="none").system
         relaxation = Relaxation(system, degree, dense_layout(system, degree, split=False))
-        work = Workspace(relaxation, Ledger(system, degree, Options()), self.budget)
-        interior = find_interior(work)
-        self.is_refuted = work.ledger.refutation is not None
-        if interior:
-            moments = interior.adopt(relaxation, self.floats.products(relaxation.tables.monomials))
-            if found := interior.certificate(moments, interior.centre.share_needed(moments)):
-                yield (
-                    found if problem.sense else replace(found, problem=problem, claim=Claim(found.claim.kind))
-                )
+        effort, tables = Effort(self.budget.proceed), relaxation.tables
+        if interior := interior_of(relaxation, Affine(relaxation.sdp), effort.start, effort.proceed):
+            moments = interior.adopt(relaxation, self.floats.products(tables.monomials))
+            yield from filter(None, [interior.certificate(moments, interior.centre.share_needed(moments))])
+        elif exact := GramSearch(
+            tables.program.with_cost({}).at_bound(ONE), replace(effort, max_work=0)
+        ).solution():
+            refutation = stated(tables, identity(tables, exact), ONE, refute=True)
+            self.is_refuted = refutation is not None and verify(refutation).valid

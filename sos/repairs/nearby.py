@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sos.algebra.numbers import rounded_float, rounded_text, with_nulls
-from sos.budget import Budget
+from sos.budget import Budget, OverBudget, checkpoint
 from sos.certificate import Certificate
 from sos.certificate.values import read_json
 from sos.check import Verdict, verify, with_optimum
@@ -68,15 +68,15 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
     Args:
         given: a Proof, a PseudoExpectation, a Certificate, or the file or JSON object of one, with floats.
         tolerance: the most that the numbers and the claimed value may move, relative to their size or to 1.
-        time_limit: seconds for the search of an interior point, where one is needed.
+        time_limit: seconds after which the search stops.
     """
     if not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise InputError(f"The tolerance must be a number of at least 0, such as 1e-4, not {tolerance!r}.")
     budget, (thing, claimed) = Budget(Options(time_limit=time_limit).time_limit), _read(given)
     report, near = thing.report(), _surroundings(thing, budget)
-    closest = math.inf
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-        for candidate in near.candidates():
+    closest, obstacles = math.inf, list[str]()
+    with np.errstate(all="ignore"), budget.running():
+        for candidate in _until_stopped(near.candidates(), obstacles):
             optimum, candidate = candidate.optimum, replace(candidate, optimum=None)
             verdict = verify(candidate)
             if isinstance(thing, Proof) and verdict.failed_check in _BEYOND_REPAIR:
@@ -94,7 +94,18 @@ def repair(given: Any, *, tolerance: float = 1e-2, time_limit: float | None = No
                         account += f" The claimed optimum was dropped. {stronger.reason}"
                     return Repaired(report, account, candidate, verdict, moved, loss)
                 closest = min(closest, distance)
-    return Repaired(report, _excuse(near, closest, budget))
+    return Repaired(report, " ".join([*obstacles, _excuse(near, closest, budget)]))
+
+
+def _until_stopped(candidates: Iterator[Certificate], obstacles: list[str]) -> Iterator[Certificate]:
+    try:
+        for candidate in candidates:
+            checkpoint("checking a repair")
+            yield candidate
+    except OverBudget as error:
+        obstacles.append(str(error))
+    except np.linalg.LinAlgError:
+        obstacles.append("The numbers left the range of floating point; rescale the input.")
 
 
 def _read(given: Any) -> tuple[Proof | PseudoExpectation, Fraction | None]:

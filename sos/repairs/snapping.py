@@ -5,7 +5,7 @@ from functools import cache
 
 from sos.algebra import Rational
 from sos.algebra.numbers import to_float
-from sos.programs.numeric import simple_fraction
+from sos.conic.integers import simple_fraction
 
 # The greatest denominator, and how far off a float may be. Few other numbers come that close by chance.
 SNAPS = ((12, 1e-4), (1000, 1e-7), (10**5, 1e-12))

@@ -69,7 +69,7 @@ def test_units_do_not_matter(scale, size):
 
 
 def test_splitting_takes_over_past_the_size_for_interior_points(monkeypatch):
-    monkeypatch.setattr("sos.programs.search._INTERIOR_POINT_UNKNOWNS", 0)
+    monkeypatch.setattr("sos.certify.margin._INTERIOR_POINT_UNKNOWNS", 0)
     assert float(lower_bound(x**4 + x).value) == pytest.approx(-0.75 * 4 ** (-1 / 3), rel=1e-5)
 
 
@@ -145,10 +145,10 @@ def test_conditions_that_vanish_at_an_equilibrium(degree, centre):
     assert solved(program)[V](x=centre[0], y=centre[1]) == 0
 
 
-def test_a_system_with_no_polynomial_lyapunov_function_is_unknown():
+def test_a_system_with_no_polynomial_lyapunov_function_is_infeasible():
     # Ahmadi, Krstic and Parrilo: it is globally stable, yet has none of any degree.
     result = lyapunov((-x + x * y, -y), 4)[0].solve()
-    assert (result.status, result.value, dict(result.certificates)) == ("unknown", None, {})
+    assert (result.status, result.value, dict(result.certificates)) == ("infeasible", None, {})
 
 
 def test_motzkin_needs_a_multiplier():
@@ -171,12 +171,12 @@ def test_inequalities_that_force_an_equality():
     assert list(solved(program)[a, b]) == [Fraction(1, 4)] * 2
 
 
-def test_infeasibility_is_never_claimed():
+def test_an_infeasible_program_has_no_values():
     program = sos.Program()
     t = program.scalar()
     program.require([x**2 + t * x + 1 >= 0, t >= Fraction(2001, 1000)])
     result = program.solve()
-    assert not result and result.status == "unknown" and "not proved" in result.reason
+    assert not result and result.status == "infeasible" and sos.verify(result.certificate).valid
     with pytest.raises(sos.InputError, match="no values"):
         result[t]
 

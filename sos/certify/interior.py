@@ -1,0 +1,123 @@
+"""Find moments in the relative interior of a relaxation.
+
+If a PSD matrix S has <S, M(y)> = 0 for all moments y that meet the equations, its range lies in the
+kernel of every PSD M(y), and is divided out. A wrong guess at that range only costs the pseudo-expectation.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sos.certificate import Certificate
+from sos.certify.definite import Centre
+from sos.certify.kernel import simple_echelon, spectral_splits
+from sos.certify.moments import moment_certificate
+from sos.conic.sdp import SDP, Iterate
+from sos.relaxation.layout import Block, Equation, Layout
+from sos.relaxation.relaxation import Relaxation
+from sos.solvers.affine import Affine
+from sos.solvers.backend import Backend
+from sos.solvers.cone import is_definite, least_eigenvalue
+from sos.solvers.run import Proceed, Run
+
+Watch = Callable[[Iterate, np.ndarray], bool]  # sees an iterate and its moments, and says whether to stop
+
+_MAX_REDUCTIONS = 12
+_CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which moments are far enough inside
+_POSITIVE, _ZERO = 1e-9, 1e-6  # margins
+_SPECTRAL_GAP = 1e3  # between the eigenvalues that are kept and those that count as zero
+
+
+@dataclass(frozen=True, eq=False)
+class Interior:
+    """A relaxation without its forced kernel, and a point inside it."""
+
+    relaxation: Relaxation
+    affine: Affine
+    centre: Centre
+
+    def adopt(self, relaxation: Relaxation, moments: np.ndarray) -> np.ndarray:
+        """The moments here that meet the equations and are nearest to those of the full relaxation."""
+        if relaxation is not self.relaxation:
+            moments = moments[relaxation.tables.find(self.relaxation.tables.monomials)]
+        if self.relaxation.sdp.equalities.shape[0] == 1 and moments[0] == 1:
+            return moments
+        return self.affine.nearest_moments(self.relaxation.sdp.operator @ moments)
+
+    def certificate(self, moments: np.ndarray, share: float) -> Certificate | None:
+        return moment_certificate(self.relaxation.tables, self.centre.mix(moments, share))
+
+
+def least_moments(affine: Affine) -> np.ndarray | None:
+    """Those of least norm that meet the equations, if any do."""
+    sdp = affine.sdp
+    moments = affine.nearest_moments(np.zeros(sdp.blocks.cell_count))
+    return moments if np.abs(sdp.equalities @ moments - sdp.right_side).max() < 1e-7 else None
+
+
+def interior_of(
+    relaxation: Relaxation,
+    affine: Affine,
+    start: Callable[[SDP], Run],
+    proceed: Proceed,
+    backend: Backend | None = None,
+    watch: Watch | None = None,
+) -> Interior | None:
+    """Maximise the least eigenvalue until its sign is plain. At zero, reduce the relaxation and repeat.
+
+    `watch` follows the first solve, whose Gram side may tend to a refutation.
+    """
+    for _ in range(_MAX_REDUCTIONS):
+        sdp, best, reduced = relaxation.sdp, None, None
+        if (moments := least_moments(affine)) is None:
+            return None
+        flat = sdp.operator @ moments
+        flat[sdp.blocks.diagonal] -= 0.02 * flat[sdp.blocks.diagonal].mean()
+        if is_definite(sdp.blocks, flat):
+            return Interior(relaxation, affine, Centre(sdp, moments))
+        run = start(sdp.margin_program())
+        while (found := run.advance(0.1, proceed)) is not None:
+            iterate, most = found.without_margin(), -found.bound
+            moments = affine.nearest_moments(sdp.operator @ iterate.moments)
+            margin = least_eigenvalue(sdp.blocks, sdp.operator @ moments, backend)
+            best = Interior(relaxation, affine, Centre(sdp, moments)) if margin > _POSITIVE else best
+            if margin > max(_POSITIVE, _CLEAR_SHARE * most):
+                break
+            is_negative = most < -_ZERO and margin > 2 * most
+            if (watch(iterate, moments) if watch else is_negative) or not proceed():
+                break
+            is_zero = margin <= _POSITIVE and max(abs(most), -margin) < _ZERO
+            if is_zero and (reduced := _without_forced_kernel(relaxation, iterate.gram)):
+                break
+        if reduced is None:
+            return best
+        relaxation, affine, watch = reduced, Affine(reduced.sdp), None
+    return None
+
+
+def _without_forced_kernel(relaxation: Relaxation, gram: np.ndarray) -> Relaxation | None:
+    """The relaxation with the range of `gram` as further equations, if that range is plainly rational."""
+    tables, ring, blocks = relaxation.tables, relaxation.ring, relaxation.tables.blocks
+    spectra = [np.linalg.eigh(matrix) for matrix in blocks.matrices(gram)]
+    top = max(values[-1] for values, _ in spectra)
+    if not (
+        levels := spectral_splits(
+            [*(values / top for values, _ in spectra), np.zeros(1)], _SPECTRAL_GAP, 1e-9
+        )
+    ):
+        return None
+    parts, equations = [], list(relaxation.layout.equations)
+    for part, (values, vectors), weights in zip(
+        tables.parts, spectra, blocks.split(relaxation.weights), strict=True
+    ):
+        if (found := simple_echelon(vectors[:, values > levels[0] * top].T * weights)) is None:
+            return None
+        for row in found[1]:
+            polynomial = ring.polynomial(part.basis[row != 0], row[row != 0])
+            if part.constraint is not None:
+                polynomial = polynomial * relaxation.problem.system[part.constraint].polynomial
+            if len((terms := ring.terms(polynomial)).exact):
+                equations.append(Equation(terms, part.basis, None))
+        parts.append(Block(np.delete(part.basis, found[0], axis=0), part.constraint))
+    return Relaxation(relaxation.system, relaxation.degree, Layout(parts, equations, relaxation.sparsity))

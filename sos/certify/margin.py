@@ -1,0 +1,100 @@
+"""Maximise the least eigenvalue of the Gram matrix, in floating point.
+
+A positive optimum gives a solution well inside the cone. At zero, the moment side tends to a PSD functional
+that is orthogonal to every solution.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sos.budget import bytes_left
+from sos.certify.rounding import ExactGram, Rounding
+from sos.conic.sdp import SDP, Iterate
+from sos.solvers.cone import least_eigenvalue
+from sos.solvers.registry import INTERIOR_POINT, SOLVERS, SPLITTING
+from sos.solvers.run import Proceed, Run, Shape
+from sos.solvers.schur import is_cheap
+
+QUICK_WORK, MAX_WORK = 2e7, 2.5e8  # for which high precision takes about a second, and half a minute
+_INTERIOR_POINT_UNKNOWNS = 4000
+_CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
+_COARSER = 6  # bits above the least eigenvalue, at which rounding is first tried
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How a search may go about its work. `max_work` limits high precision."""
+
+    proceed: Proceed
+    solver: str = "auto"
+    balance: bool = False
+    max_work: float = MAX_WORK
+
+    def start(self, sdp: SDP) -> Run:
+        if self.solver not in ("auto", "native"):
+            return SOLVERS[self.solver].start(sdp)
+        shape = Shape.of(sdp)
+        is_chain = shape.widths.max(initial=0) < _INTERIOR_POINT_UNKNOWNS and is_cheap(sdp, int(bytes_left()))
+        return (
+            INTERIOR_POINT if is_chain or shape.unknowns <= _INTERIOR_POINT_UNKNOWNS else SPLITTING
+        ).start(sdp)
+
+    def iterates(self, sdp: SDP) -> Iterator[Iterate]:
+        if not (_is_finite(sdp.cost, sdp.operator.data, sdp.equalities.data) and self.proceed()):
+            return
+        run = self.start(sdp)
+        while self.proceed() and (iterate := run.advance(0.05, self.proceed)) is not None:
+            if not _is_finite(iterate.moments, iterate.gram, iterate.multipliers):
+                return
+            yield iterate
+
+
+def _is_finite(*arrays: np.ndarray) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class InnerGram:
+    """An exact solution, and beside it a definite one in the floats of `rounding.view`."""
+
+    exact: ExactGram
+    gram: np.ndarray
+    multipliers: np.ndarray
+
+
+def short_grams(
+    rounding: Rounding, gram: np.ndarray, multipliers: np.ndarray, coarser: int = 0
+) -> Iterator[ExactGram]:
+    """Exact solutions beside a definite float one, starting at a grid as fine as its least eigenvalue."""
+    if (least := min(1.0, least_eigenvalue(rounding.program.blocks, gram))) > 0:
+        yield from rounding.short(
+            *rounding.view.unscaled(gram, multipliers), min(0, np.frexp(least)[1] + coarser)
+        )
+
+
+def widest_margin(rounding: Rounding, effort: Effort) -> Iterator[InnerGram | tuple[np.ndarray, float]]:
+    """Ever better functionals of the view, each with the margin that it leaves. Last comes any solution."""
+    sdp, view = rounding.view.sdp, rounding.view
+    cells, identity = sdp.blocks.cell_count, sdp.blocks.identity()
+    for iterate in effort.iterates(sdp.gram_margin_program()):
+        margin, most = iterate.multipliers[1], iterate.moments[-1]
+        if margin > max(1e-12, _CLEAR_SHARE * most):
+            factor = iterate.gram[cells] + margin if view.sdp.cost[1:].any() else 1.0
+            gram, multipliers = (
+                (iterate.gram[:cells] + margin * identity) / factor,
+                iterate.multipliers[1:] / factor,
+            )
+            for exact in short_grams(rounding, gram, multipliers, _COARSER):
+                yield InnerGram(exact, gram, multipliers)
+                return
+        yield np.append(0, iterate.moments[1:-1]), abs(most)
+
+
+def inner_gram(rounding: Rounding, effort: Effort) -> InnerGram | None:
+    """A solution that is definite, if floating point can find one."""
+    if not rounding.program.blocks.row_count:
+        exact = next(rounding.short(np.zeros(0, object), None, 0), None)
+        return InnerGram(exact, np.zeros(0), np.zeros(0)) if exact else None
+    return next((found for found in widest_margin(rounding, effort) if isinstance(found, InnerGram)), None)
