@@ -13,11 +13,12 @@ from itertools import count
 import numpy as np
 
 from sos.certify.definite import is_clearly_definite
-from sos.certify.on_face import simple_bounds_near
+from sos.certify.interior import Interior
 from sos.conic.sdp import Iterate
 from sos.engine import policy
 from sos.engine.face import prove_best, suits_face
-from sos.engine.feasibility import Interior, find_interior
+from sos.engine.feasibility import find_interior
+from sos.engine.refinement import simple_bounds_near
 from sos.engine.workspace import Workspace
 from sos.solvers.registry import INTERIOR_POINT, SPLITTING
 from sos.solvers.run import Run

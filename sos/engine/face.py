@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from sos.certify.definite import Direction
+from sos.certify.precise import is_tiny
 from sos.engine import policy
 from sos.engine.options import Options
 from sos.engine.workspace import Workspace
 from sos.reductions.task import Task
 from sos.relaxation.domain import Kind
-from sos.relaxation.exact import is_tiny
 from sos.relaxation.ring import evaluate
 from sos.solvers.face import Face
 from sos.solvers.registry import FACE

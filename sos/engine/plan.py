@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from sos.certify.parity import parity_cost
+from sos.certify.precise import is_tiny
 from sos.engine import direct, policy
 from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
@@ -25,7 +26,6 @@ from sos.reductions.scaling import Scaling, fits_floats
 from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction
-from sos.relaxation.exact import is_tiny
 from sos.solvers.registry import FACE
 from sos.solvers.run import Solver
 

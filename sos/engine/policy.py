@@ -24,6 +24,7 @@ SPARSE_WIDTH = 2500  # moments that one block of a sparse relaxation may read, f
 LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
 THREADED_ROWS = 300  # below this, waking threads costs more than they save
 
+DIRECTION_ROUNDS = {True: 12, False: 6}  # of splitting, by whether the domain is known to be bounded
 RAY_VARIABLES = 200  # with more, a ray is sought only once the solver has failed
 PEELING_PATIENCE = 3, 200  # squares that free no row, before and after the solver
 FINE_GAP, FINE_WORK = 1e-7, 4e4  # sought beyond the user's gap while the blocks' cubed sizes add up to less

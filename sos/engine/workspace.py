@@ -10,8 +10,9 @@ import numpy as np
 
 from sos.budget import Budget
 from sos.certificate import Certificate
-from sos.certify.definite import Direction, is_clearly_definite, lift_gram
+from sos.certify.definite import Direction, find_direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
+from sos.certify.precise import is_tiny
 from sos.conic.sdp import SDP
 from sos.engine import policy
 from sos.engine.ledger import Ledger
@@ -22,14 +23,12 @@ from sos.points.tree_samples import tree_samples
 from sos.reductions.lower_degree import LowerDegree
 from sos.reductions.stage import Stage
 from sos.reductions.task import Reduction, Task
-from sos.relaxation.exact import is_tiny
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
 from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SPLITTING
 from sos.solvers.run import Given, Run, Solver
-from sos.solvers.splitting import Splitting
 
 _HYPERPLANES = 32
 
@@ -120,32 +119,12 @@ class Workspace:
 
     @cached_property
     def direction(self) -> Direction | None:
-        """A definite Gram matrix of a constant R: a proof that the blocks' traces add up to at most R.
-
-        It turns every iterate into a bound. On cubes the identity is one; elsewhere it comes from roughly
-        maximising the trace. This goes on past a time limit, since without it there is no bound at all.
-        """
-        sdp, identity = self.sdp, self.sdp.blocks.identity()
-        system, zero = self.relaxation.system, np.zeros_like(sdp.cost)
-        has_definite_iterates = self.solver is INTERIOR_POINT
-        if not system.is_bounded and (has_definite_iterates or not system.problem.system):
+        """It turns every iterate into a bound. The interior-point method's own matrices are definite."""
+        system = self.relaxation.system
+        if not system.is_bounded and (self.solver is INTERIOR_POINT or not system.problem.system):
             return None
-        gram, multipliers = self.affine.nearest_gram(identity, zero)
-        if np.allclose(gram, identity, rtol=0, atol=1e-12):
-            return Direction(identity, multipliers, 1.0)
-        run = Splitting(self.affine, -(sdp.operator.T @ identity), self.backend, first_steps=10)
-        best, trace = None, 0.0
-        for _ in range(12 if self.relaxation.system.is_bounded else 6):
-            if (least := self.least_eigenvalue(gram)) > 1e-3:
-                found = Direction(gram, multipliers, least)
-                best = found if best is None or found.price < best.price else best
-                if best.price <= 2 * trace or least > 0.6 or self.budget.expired:
-                    break
-            if (iterate := run.advance(0.3, lambda: True)) is None:
-                break
-            trace = float((sdp.operator @ iterate.moments)[sdp.blocks.diagonal].sum())
-            gram, multipliers = self.affine.nearest_gram(iterate.gram + identity, zero)
-        return best
+        rounds = policy.DIRECTION_ROUNDS[system.is_bounded]
+        return find_direction(self.affine, self.backend, rounds, lambda: not self.budget.expired)
 
     def provable_bound(self, multipliers: np.ndarray, deficit: float) -> float:
         """What `prove` should achieve, given how far the Gram matrix's least eigenvalue is below zero."""
