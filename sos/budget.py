@@ -163,6 +163,12 @@ def afford(what: str, seconds: float = 0, memory: float = 0) -> None:
     (_in_force.get() or Budget()).afford(what, seconds, memory)
 
 
+def fits(seconds: float = 0, memory: float = 0) -> bool:
+    """Whether `afford` would allow a stage, for one that has a cheaper alternative."""
+    budget = _in_force.get() or Budget()
+    return time.monotonic() + seconds <= budget.cutoff and (memory <= _SMALL or memory < budget.bytes_left())
+
+
 def bytes_left() -> float:
     """For choosing between a quick way and a frugal one."""
     return (_in_force.get() or Budget()).bytes_left()
@@ -180,8 +186,7 @@ class Pace:
         self.seconds = first
 
     def allows_step(self) -> bool:
-        budget = _in_force.get()
-        return budget is None or time.monotonic() + self.seconds <= budget.cutoff
+        return fits(self.seconds)
 
     def __enter__(self) -> None:
         self._began = time.monotonic()

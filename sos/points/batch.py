@@ -9,6 +9,7 @@ import numpy as np
 
 from sos.algebra import Polynomial
 from sos.algebra.numbers import to_float
+from sos.budget import afford
 from sos.relaxation.ring import Ring, widen
 
 _CHUNK = 1 << 19  # products held at once
@@ -114,7 +115,9 @@ class PolynomialBatch:
 
     @cached_property
     def derivative(self) -> "Derivative":
-        term, place = np.nonzero(self.monomials)
+        afford("the local search", 1e-7 * self.monomials.size, (60 + 10 * self.width) * self.monomials.size)
+        # A power gives one term, at its first factor, and not one for each factor.
+        term, place = np.nonzero(np.diff(self.monomials, axis=1, prepend=0))
         stride = int(self.monomials.max(initial=0)) + 1
         codes = self.owners[term] * stride + self.monomials[term, place]
         order = np.argsort(codes, kind="stable")
@@ -122,9 +125,10 @@ class PolynomialBatch:
         is_first = np.diff(codes, prepend=-1) != 0
         others = np.arange(self.width - 1)
         rest = self.monomials[term[:, None], others + (others >= place[:, None])]
+        powers = 1 + np.count_nonzero(rest == self.monomials[term, place][:, None], axis=1)
         partials = PolynomialBatch(
             widen(rest, max(1, self.width - 1)),
-            self.coefficients[term],
+            self.coefficients[term] * powers,
             np.cumsum(is_first) - 1,
             is_first.sum(),
         )

@@ -74,6 +74,9 @@ class Descent:
 
     def _minimise(self, x: np.ndarray, penalties: np.ndarray, deadline: float) -> np.ndarray:
         x, multipliers = self._descend(x, penalties, deadline)
+        if time.monotonic() > deadline and self.newton.work > _WORK:  # finishing them all would take long
+            best = np.argsort(self._penalised(x, 1e4))[:1]
+            x, multipliers = x[best], multipliers[best]
         return self._simplify(self._converge(x, multipliers))
 
     def _merits(self, x: np.ndarray, multipliers: np.ndarray, penalties: np.ndarray) -> np.ndarray:
@@ -98,7 +101,7 @@ class Descent:
             x, y, penalty, damping = points[live], multipliers[live], penalties[live], dampings[live]
             forces = np.minimum(y + penalty[:, None] * newton.stack(x)[:, 1:], self.floors)
             model = newton.model(x, forces, self.system.is_equality | (forces < 0))
-            steps = np.nan_to_num(newton.descent(model, penalty, damping))
+            steps = np.nan_to_num(newton.descent(model, penalty, damping, deadline))
             size = 1 + np.abs(x).max(axis=1)
             steps /= np.maximum(1, np.abs(steps).max(axis=1) / (2 * size))[:, None]
             x, moved = self._backtrack(x, steps, np.vecdot(steps, model.gradients), y, penalty)

@@ -1,14 +1,19 @@
 """Newton steps for a cost with constraints: dense in batches for small problems, sparse for large ones."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from sos.budget import Pace, afford
 from sos.points.batch import scatter
 from sos.points.problem import FloatProblem
+from sos.solvers.saddle import envelope
 
 _DENSE_SIZE = 80  # variables and constraints together
+_MAX_FACTOR_WORK = 1e10  # a search takes hundreds of factorisations
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,16 @@ class Newton:
         self.is_dense = size <= _DENSE_SIZE or size**2 <= 8 * self.second.partials.count
         self.work = len(self.second.partials.owners) + len(self.first.partials.owners) + 10 * size
         self.work += self.is_dense * size**3 // 10
+        afford("the local search", 1e-8 * self.work, 100 * self.is_dense * size**2)
+        self.pace = Pace()
+        # Where the factors would fill in, the Hessian's diagonal stands for all of it.
+        self._kept: np.ndarray | slice = slice(None)
+        if not self.is_dense and size**3 / 3 > _MAX_FACTOR_WORK:
+            pattern = self._matrix(
+                np.ones(len(self.hessian_owners)), np.ones(len(self.jacobian_cells[0])), 1, 1
+            )
+            if envelope(pattern.T)[0] > _MAX_FACTOR_WORK:
+                self._kept = np.flatnonzero(np.equal(*self.hessian_cells))
 
     def model(
         self, x: np.ndarray, multipliers: np.ndarray, active: np.ndarray, with_cost: bool = True
@@ -58,25 +73,35 @@ class Newton:
         jacobians = scatter(model.jacobians, self.jacobian_cells[0] * n + self.jacobian_cells[1], m * n)
         return hessians.reshape(k, n, n), jacobians.reshape(k, m, n)
 
-    def _factor(self, model: LocalModel, walker: int, damping: float, softness: float) -> Any:
-        """A symmetric factorisation of [[H + damping, J'], [J, -softness]], or None if a pivot is zero."""
-        from scipy.sparse import csc_array
-        from scipy.sparse.linalg import splu
-
-        (i, j), (constraint, variable) = self.hessian_cells, self.jacobian_cells
-        diagonal, jacobian = np.arange(self.n + self.m), model.jacobians[walker]
+    def _matrix(
+        self, hessian: np.ndarray, jacobian: np.ndarray, damping: float, softness: float
+    ) -> sparse.csc_array:
+        """[[H + damping, J'], [J, -softness]]"""
+        i, j = (side[self._kept] for side in self.hessian_cells)
+        (constraint, variable), diagonal = self.jacobian_cells, np.arange(self.n + self.m)
         rows = np.concatenate([i, constraint + self.n, variable, diagonal])
         columns = np.concatenate([j, variable, constraint + self.n, diagonal])
         shifts = np.where(diagonal < self.n, damping, -softness)
-        matrix = csc_array(
-            (np.concatenate([model.hessians[walker], jacobian, jacobian, shifts]), (rows, columns))
+        return sparse.csc_array(
+            (np.concatenate([hessian[self._kept], jacobian, jacobian, shifts]), (rows, columns))
         )
+
+    def _factor(self, model: LocalModel, walker: int, damping: float, softness: float) -> Any:
+        """A symmetric factorisation of `_matrix`, or None if a pivot is zero or there is no time."""
+        from scipy.sparse.linalg import splu
+
+        if not self.pace.allows_step():
+            return None
+        matrix = self._matrix(model.hessians[walker], model.jacobians[walker], damping, softness)
         try:
-            return splu(matrix, "COLAMD", diag_pivot_thresh=0, options={"SymmetricMode": True})
+            with self.pace:
+                return splu(matrix, "COLAMD", diag_pivot_thresh=0, options={"SymmetricMode": True})
         except RuntimeError:
             return None
 
-    def descent(self, model: LocalModel, penalties: np.ndarray, dampings: np.ndarray) -> np.ndarray:
+    def descent(
+        self, model: LocalModel, penalties: np.ndarray, dampings: np.ndarray, deadline: float
+    ) -> np.ndarray:
         """Steps for the Hessians H + penalty J'J, made definite. `dampings` remembers what that took."""
         if self.is_dense:
             hessians, jacobians = self._dense(model)
@@ -92,6 +117,8 @@ class Newton:
         for walker, gradient in enumerate(model.gradients):
             dampings[walker] = max(dampings[walker] / 5, 1e-10)
             for _ in range(30):
+                if time.monotonic() > deadline:
+                    return steps
                 factor = self._factor(model, walker, dampings[walker], 1 / penalties[walker])
                 if factor is not None and (factor.U.diagonal() < 0).sum() == self.m:
                     steps[walker] = -factor.solve(np.concatenate([gradient, np.zeros(self.m)]))[: self.n]

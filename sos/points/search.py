@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from sos.algebra import Problem
+from sos.budget import afford, checkpoint
 from sos.points.descent import Descent
 from sos.points.problem import FloatProblem
 from sos.points.solution import Solution
@@ -86,6 +87,7 @@ class LocalSearch:
         """Search from the mean E[x], and from the axes and Gaussian samples of the matrix E[x x']."""
         starts = [mean[None]]
         if second is not None and len(mean) and np.isfinite(second).all() and np.isfinite(mean).all():
+            afford("rounding", 1.5e-10 * len(mean) ** 3, 40 * len(mean) ** 2)
             variances, axes = np.linalg.eigh(second - np.outer(mean, mean))
             factor = (axes * np.sqrt(np.maximum(variances, 0))).T
             if variances[-1] > 1e-12 * np.abs(second).max():
@@ -166,6 +168,7 @@ def _leaders(points: np.ndarray, distance: float) -> np.ndarray:
     """For each row, the first of its group of rows within a relative distance."""
     leaders, waiting = np.arange(len(points)), np.arange(len(points))
     while len(waiting):
+        checkpoint("the local search")
         first = points[waiting[0]]
         near = np.abs(points[waiting] - first).max(axis=1) <= distance * np.abs(first).max(initial=1e-3)
         leaders[waiting[near]], waiting = waiting[0], waiting[~near]

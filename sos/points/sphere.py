@@ -8,6 +8,7 @@ import numpy as np
 
 from sos.algebra import Problem
 from sos.algebra.numbers import to_float
+from sos.budget import afford
 from sos.points.batch import PolynomialBatch
 from sos.points.problem import FloatProblem, Level
 from sos.relaxation.ring import Ring, degrees, widen
@@ -37,6 +38,8 @@ class Sphere:
         pairs = int(self.unpack.max()) + 1
         weights = goal.coefficients * radius ** degrees(monomials) * (monomials[:, -1] > 0)
         weights = weights / (np.linalg.norm(weights / goal.heights[0]) * goal.heights[0] or 1.0)
+        entries = math.comb(d, 2) * len(weights)
+        afford("the local search", 1e-8 * d * entries, 24 * entries + 12 * len(self.factors) * pairs)
         cells = [
             ring.keys(np.delete(monomials, pair, axis=1), d - 2) * pairs + ring.keys(monomials[:, pair], 2)
             for pair in combinations(range(d), 2)
@@ -87,7 +90,7 @@ class Sphere:
                 break
         x = x[values <= values[0] + 2e-3 * abs(values[0]) + 1e-5]
         x = x[~np.triu(x @ x.T > 1 - 1e-5, 1).any(axis=0)]
-        x = self._newton(_unit(x.astype(float)))
+        x = self._newton(_unit(x.astype(float)), deadline)
         # Newton's method stalls short of a degenerate zero.
         flattened = _unit(np.where(np.abs(x) < 5e-3, 0, x))
         no_worse = self._derivatives(flattened)[0] <= self._derivatives(x)[0] + 1e-16
@@ -124,7 +127,7 @@ class Sphere:
             x = _unit(x - rate[:, None] * slope)
         return best, least
 
-    def _newton(self, x: np.ndarray) -> np.ndarray:
+    def _newton(self, x: np.ndarray, deadline: float) -> np.ndarray:
         """Newton's method in the tangent space, with curvatures made positive so that it descends."""
         identity, moving = np.eye(self.count), np.arange(len(x))
         for _ in range(40):
@@ -141,6 +144,8 @@ class Sphere:
             length = np.linalg.norm(step, axis=1)
             x[moving] = _unit(point - step / np.maximum(1, length / 0.2)[:, None])
             moving = moving[(length > 1e-8) & (np.abs(slope).max(axis=(1, 2)) > 1e-15)]
+            if time.monotonic() > deadline:
+                moving = moving[moving == 0]  # the best walker alone is quick to finish
             if not len(moving):
                 break
         return x

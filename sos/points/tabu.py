@@ -141,6 +141,7 @@ class Tabu:
         rows, offsets = np.arange(k), np.arange(k) * n
         flat_x, flat_steps, flat_barred = x.reshape(-1), steps.reshape(self.options, -1), barred.reshape(-1)
         landscape.start(x)
+        period = int(np.clip(_WORK / (k * landscape.work), 1, 32))  # steps between looks at the clock
         best, ties, tied = np.inf, [x[:0]], 0
         for now in range(length):
             changes = landscape.changes(x, steps)
@@ -155,9 +156,9 @@ class Tabu:
             if least <= best + self.tolerance < np.inf and tied < 8 * MAX_TIES:
                 ties.append(x[costs <= best + self.tolerance])
                 tied += len(ties[-1])
+            if now % period == period - 1 and time.monotonic() > deadline:
+                break
             if now % 32 == 31:
-                if time.monotonic() > deadline:
-                    break
                 noise = np.roll(noise, 1, axis=1)
             forbidden = barred > now
             if best < np.inf and not self.level:  # a move to a new record is always allowed

@@ -5,10 +5,10 @@ import numbers
 
 from sos.algebra import Problem
 from sos.algebra.polynomial import shorten
-from sos.budget import TooLarge, bytes_left
+from sos.budget import GB, TooLarge, bytes_left, fits
 from sos.errors import InputError, LimitError
 from sos.relaxation.correlative import Cliques, correlative_layout
-from sos.relaxation.estimate import BYTES_PER_CELL
+from sos.relaxation.estimate import BYTES_PER_CELL, needed_bytes
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.system import System
@@ -51,7 +51,7 @@ def choose(system: System, degree: int, sparsity: str = "auto") -> Relaxation:
         raise LimitError(f"The terms are too many for term sparsity at degree {degree}. {advice}")
     raise LimitError(
         f"The degree-{degree} relaxation in {system.ring.count} variables needs more than the "
-        f"{bytes_left() / 2**30:.1f} GB of memory that are available. {advice}"
+        f"{max(0, bytes_left()) / GB:.2g} GB of memory that are available. {advice}"
     )
 
 
@@ -86,10 +86,10 @@ def require_degree(problem: Problem, degree: int | None) -> int:
 
 def _advice(system: System, degree: int, sparsity: str) -> str:
     degrees = range(degree, system.problem.least_degree - 1, -2)
-    if fits := next((d for d in degrees if fitting(system, d, "none")), None):
-        return f"Degree {fits} fits{'' if sparsity in ('auto', 'none') else ' without sparsity'}."
-    if fits := next((d for d in degrees if fitting(system, d, "correlative")), None):
-        return f"Degree {fits} fits{' with correlative sparsity' if sparsity != 'correlative' else ''}."
+    if lower := next((d for d in degrees if fitting(system, d, "none")), None):
+        return f"Degree {lower} fits{'' if sparsity in ('auto', 'none') else ' without sparsity'}."
+    if lower := next((d for d in degrees if fitting(system, d, "correlative")), None):
+        return f"Degree {lower} fits{' with correlative sparsity' if sparsity != 'correlative' else ''}."
     return "No degree fits: use fewer variables or a larger machine."
 
 
@@ -126,7 +126,7 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
 
 def _row_limit() -> float:
     """Sign symmetry splits the rows into blocks, so somewhat more than one block's worth may fit."""
-    return 4 * math.sqrt(bytes_left() / BYTES_PER_CELL)
+    return 4 * math.sqrt(max(0, bytes_left()) / BYTES_PER_CELL)
 
 
 def fitting(system: System, degree: int, sparsity: str = "auto") -> Relaxation | None:
@@ -150,5 +150,5 @@ def _within(
     except TooLarge:
         return None
     relaxation = Relaxation(system, degree + degree % 2, layout)
-    cells = sum(size * size for size in relaxation.block_sizes)
-    return relaxation if relaxation.memory_bytes <= bytes_left() and cells <= _MAX_CELLS else None
+    is_addressable = max(relaxation.products.cells, relaxation.products.total) <= _MAX_CELLS
+    return relaxation if is_addressable and fits(memory=needed_bytes(relaxation)) else None

@@ -5,12 +5,15 @@ from itertools import chain
 
 import numpy as np
 
-from sos.budget import TooLarge
+from sos.budget import TooLarge, checkpoint, fits
 from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.layout import Block, Equation, Layout, independent_rows, sign_matched, split_by
 from sos.relaxation.ring import Ring, widen
 from sos.relaxation.system import System
+
+_MAX_MONOMIALS = 2e7
+_STAGE = "correlative sparsity"
 
 
 class Cliques:
@@ -26,7 +29,7 @@ class Cliques:
             for number, terms in (system.equalities | system.inequalities).items()
         }
         largest = limit if degree == 2 else 2 * limit**0.5  # past which a clique has too many pairs
-        found = chordal_cliques(system.ring.count + 1, self._groups(), largest, limit**2)
+        found = chordal_cliques(system.ring.count + 1, self._groups(), largest, limit**2 / 4)
         self.members = [clique for clique in found if clique != [0]] or [[]]
         self._holders: list[list[int]] = [[] for _ in range(system.ring.count + 1)]
         for number, clique in enumerate(self.members):
@@ -47,6 +50,7 @@ class Cliques:
             yield set(monomial) - {0}
 
     def holding(self, constraint: int) -> list[int]:
+        checkpoint(_STAGE)
         scope = self.scopes[constraint]
         candidates = min((self._holders[variable] for variable in scope), key=len, default=[0])
         return [number for number in candidates if scope.issubset(self.members[number])]
@@ -88,6 +92,7 @@ class Cliques:
         ]
         bases, equations = iter(self.bases(requests, self.limit**4 / 256)), []
         for number, terms in system.equalities.items():
+            checkpoint(_STAGE)
             parts = [next(bases) for _ in holders[number]]
             multiples = parts[0] if len(parts) == 1 else np.unique(np.vstack(parts), axis=0)
             equations.append(sign_matched(system, Equation(terms, multiples, number)))
@@ -111,6 +116,7 @@ def correlative_layout(cliques: Cliques) -> Layout:
     multiples = iter(cliques.bases([request for kernel in kernels for _, request in kernel], np.inf))
     parts = []
     for (_, block), kernel in zip(blocks, kernels, strict=True):
+        checkpoint(_STAGE)
         equations = [Equation(system.equalities[number], next(multiples), number) for number, _ in kernel]
         rows = independent_rows(system.ring, block.basis, equations)
         parts += [Block(part, block.constraint) for part in split_by(rows, system.signs.of(rows))]
@@ -126,7 +132,7 @@ def _bases(ring: Ring, variables: list[list[int]], degree: int, cells: float) ->
     owners, levels, sizes = [owner], [widen(level, degree)], np.ones(len(counts))
     for _ in range(degree):
         lengths = ends[owner] - last
-        if lengths.sum() > 2e7:
+        if lengths.sum() > _MAX_MONOMIALS or not fits(memory=(40 + 8 * degree) * lengths.sum()):
             raise TooLarge("monomials in the cliques")
         stem, last = spans(last, lengths)
         level, alive = ring.multiply(level[stem], letters[last, None])

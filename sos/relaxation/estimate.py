@@ -4,35 +4,57 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sos.solvers import costs
 from sos.solvers.run import Cost
 
 if TYPE_CHECKING:
     from sos.relaxation.relaxation import Relaxation
 
-BYTES_PER_CELL = 200  # 25 float64 copies of each block
-_BYTES_PER_TERM = 60  # of a product in a localising matrix or an equation
-_BASE_BYTES = 150 * 2**20
+BYTES_PER_CELL = 200  # for all stages together: 25 float64 copies of each block
+BYTES_PER_PRODUCT = 200  # likewise, for a term of an equation or of a localising matrix's cell
+_BYTES_PER_PART = 2000  # the objects of one block or equation
+_BYTES_PER_TERM = 900  # of the problem: its dictionaries, and the copies for the search and the checker
+_BASE_BYTES = 120e6  # the interpreter and the libraries
+_MAX_NEWTON_UNKNOWNS, _MAX_NEWTON_WIDTH = 6000, 2500  # past these the interior-point method is not used
 
 
 def building(relaxation: Relaxation) -> Cost:
     """The tables and the program in floating point."""
-    products = relaxation.products
-    parts = len(products.sizes) + len(products.multiples)
-    seconds = 1e-3 + 5e-5 * parts + 3e-8 * relaxation.degree * products.total
-    return Cost(setup=seconds, memory=(60 + 8 * relaxation.degree) * products.total)
+    products, width = relaxation.products, relaxation.degree
+    seconds = 1e-3 + 1e-5 * products.parts + (8e-8 + 1.2e-8 * width) * products.total
+    return Cost(setup=seconds, memory=(80 + 6 * width) * products.total)
 
 
 def certifying(relaxation: Relaxation) -> Cost:
     """Making one side of an iterate exact, and checking it."""
+    products, terms = relaxation.products, len(relaxation.system.cost.exact)
+    seconds = 4e-3 + 3e-5 * products.parts + 6e-6 * terms + 6e-7 * products.in_equations
+    seconds += (1e-7 + 2e-8 * relaxation.degree) * products.total + 1.3e-10 * products.cubes
+    return Cost(setup=seconds, memory=40 * products.cells + 110 * products.total + 100 * terms)
+
+
+def needed_bytes(relaxation: Relaxation) -> float:
+    """What building, splitting and certifying add to a process that holds the problem."""
     products = relaxation.products
-    cells, cubes = (float((products.sizes**power).sum()) for power in (2.0, 3.0))
-    parts = len(products.sizes) + len(products.multiples)
-    seconds = 3e-3 + 3e-4 * parts + 1e-7 * relaxation.degree * products.total + 1e-10 * cubes
-    return Cost(setup=seconds, memory=60 * cells + 60 * products.total)
+    wide = max(0, relaxation.degree - 6) * 6 * products.total  # a monomial takes two bytes a factor
+    several = products.total - float(products.triangles.sum())
+    return (
+        BYTES_PER_CELL * products.cells
+        + BYTES_PER_PRODUCT * several
+        + _BYTES_PER_PART * products.parts
+        + wide
+    )
 
 
 def peak_bytes(relaxation: Relaxation) -> int:
-    products = relaxation.products
-    cells = float((products.sizes**2.0).sum())
-    terms = 2 * float(products.triangles @ (products.terms * (products.terms > 1))) + products.in_equations
-    return int(_BASE_BYTES + BYTES_PER_CELL * cells + _BYTES_PER_TERM * terms)
+    """Of the whole process, with the Newton system if the interior-point method may be used."""
+    problem = relaxation.problem
+    terms = len(problem.cost.terms) + sum(len(item.polynomial.terms) for item in problem.system)
+    return int(_BASE_BYTES + _BYTES_PER_TERM * terms + needed_bytes(relaxation) + _newton_bytes(relaxation))
+
+
+def _newton_bytes(relaxation: Relaxation) -> float:
+    shape = relaxation.shape
+    is_small = shape.unknowns <= _MAX_NEWTON_UNKNOWNS
+    is_narrow = relaxation.sparsity is not None and shape.widths.max(initial=0) <= _MAX_NEWTON_WIDTH
+    return costs.interior_point(shape).memory if is_small or is_narrow else 0

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from sos.algebra import Polynomial, Problem
 from sos.algebra.polynomial import shorten
+from sos.budget import checkpoint
 from sos.errors import InputError
 
 
@@ -97,6 +98,7 @@ def cell_orbits(permutations: list[np.ndarray], count: int, size: int) -> np.nda
         left, right = [], []
         for permutation, moved in zip(permutations, columns, strict=True):
             for block, target in enumerate(permutation[::size] // size):
+                checkpoint("the orbits of the cells")
                 own, image = (
                     cells[block, ::step],
                     cells[target, moved[block, ::step]].take(moved[block], axis=1),

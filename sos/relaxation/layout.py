@@ -1,13 +1,21 @@
 """Which squares and multipliers a relaxation has: the one choice in which its variants differ."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from flint import nmod_mat
 
-from sos.conic.echelon import Echelon, gather_rows
+from sos.budget import TooLarge, checkpoint, fits
+from sos.conic.echelon import Echelon, Row, gather_rows
 from sos.relaxation.ring import Ring, Terms, degrees
 from sos.relaxation.system import System
+
+_BYTES_PER_EXACT_ENTRY = 150
+_QUICK = 0.1  # seconds
+_PRIME = 67_108_859
+_STAGE = "choosing the rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +79,16 @@ def dense_layout(
     parts = {order: block_bases(order) for order in set(orders.values())}
     blocks = [Block(part, number) for number, order in orders.items() for part in parts[order]]
     equations = []
+    matched: dict[
+        tuple[int, float], np.ndarray
+    ] = {}  # equations of one degree and sign share their multiples
     for number, terms in system.equalities.items():
-        equation = Equation(terms, basis(system.spare_degree(number, degree), limit * limit / 16), number)
-        equations.append(sign_matched(system, equation) if split else equation)
+        spare, sign = system.spare_degree(number, degree), sign_class(terms.monomials[:1])[0]
+        if (spare, sign) not in matched:
+            checkpoint(_STAGE)
+            multiples = basis(spare, limit * limit / 16)
+            matched[spare, sign] = multiples[sign_class(multiples) == sign]
+        equations.append(Equation(terms, matched[spare, sign], number))
     return Layout(blocks, equations)
 
 
@@ -107,19 +122,51 @@ def independent_rows(
     """
     if not kernel:
         return basis
+    products = sum(len(each.multiples) * len(each.polynomial.exact) for each in kernel)
+    if not fits(memory=_BYTES_PER_EXACT_ENTRY * products):
+        raise TooLarge("multiples of the equalities")
     order = np.argsort(degrees(basis), kind="stable")
     if not lowest or not all(map(_has_sizeable_lowest_term, kernel)):
         order = order[::-1]
     width = basis.shape[1]
     keys = ring.keys(basis[order], width)
     sorter = np.argsort(keys)
-    echelon = Echelon()
+    rows: list[Row] = []
     for equation in kernel:
-        multiple, term, products = expand(ring, equation)
-        columns = sorter[np.searchsorted(keys, ring.keys(products, width), sorter=sorter)]
-        for row in gather_rows(multiple, columns, equation.polynomial.exact[term]).values():
-            echelon.add(row)
-    return np.delete(basis, order[list(echelon.rows)], axis=0)
+        multiple, term, monomials = expand(ring, equation)
+        columns = sorter[np.searchsorted(keys, ring.keys(monomials, width), sorter=sorter)]
+        rows += gather_rows(multiple, columns, equation.polynomial.exact[term]).values()
+        checkpoint(_STAGE)
+    return np.delete(basis, order[_heads(rows, len(basis))], axis=0)
+
+
+def _heads(rows: list[Row], width: int) -> list[int]:
+    """The leading columns of an echelon form.
+
+    Sparse elimination is quick unless the rows fill in. Then a dense one, modulo a prime, finds the same.
+    """
+    echelon, start = Echelon(), time.monotonic()
+    seconds, memory = 2e-10 * len(rows) * width * min(len(rows), width), 24 * len(rows) * width
+    for row in rows:
+        checkpoint(_STAGE)
+        echelon.add(dict(row))
+        if time.monotonic() > start + _QUICK + seconds / 2 and fits(seconds, memory):
+            return _heads_modulo_prime(rows, width)
+    return list(echelon.rows)
+
+
+def _heads_modulo_prime(rows: list[Row], width: int) -> list[int]:
+    """An unlucky prime could drop the wrong rows, which would weaken a bound but not make it false."""
+    matrix = nmod_mat(len(rows), width, _PRIME)
+    for number, row in enumerate(rows):
+        for column, value in row.items():
+            matrix[number, column] = int(value.p) * pow(int(value.q), _PRIME - 2, _PRIME) % _PRIME
+    reduced, rank = matrix.rref()
+    heads: list[int] = []
+    for column in range(width):
+        if len(heads) < rank and reduced[len(heads), column] != 0:
+            heads.append(column)
+    return heads
 
 
 def _has_sizeable_lowest_term(equation: Equation) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
 from sos.algebra.numbers import to_floats
-from sos.budget import TooLarge
+from sos.budget import TooLarge, checkpoint
 from sos.relaxation.domain import Kind, recognise
 
 _DENSE_LOOKUP = 1 << 26  # entries of a table indexed by pairs of variables
@@ -157,6 +157,7 @@ class Ring:
             grown = []
             step = max(1, (1 << 20) // max(1, len(letters)))
             for start in range(0, len(levels[-1]), step):
+                checkpoint("listing the monomials")
                 stems = levels[-1][start : start + step]
                 stem, letter = np.nonzero(widen(stems, size)[:, -1:] <= letters)
                 products, alive = self.multiply(stems[stem], letters[letter, None])
@@ -194,6 +195,22 @@ class Ring:
             kept = totals.astype(bool)
             return Terms(monomials[first][kept], totals[kept])
         return Terms(monomials, exact)
+
+    def terms_of_each(self, polynomials: Sequence[Polynomial]) -> list[Terms]:
+        """The same for many at once. Only one that a rule changes is treated apart."""
+        tables = [polynomial.terms for polynomial in polynomials]
+        given = self.encode(chain.from_iterable(tables))
+        monomials, alive = self.multiply(given)
+        exact = np.fromiter(chain.from_iterable(table.values() for table in tables), object, len(alive))
+        changes = np.cumsum(np.append(0, ~alive | (monomials != given).any(axis=1))).tolist()
+        found, start = [], 0
+        for polynomial in polynomials:
+            own = slice(start, start := start + len(polynomial.terms))
+            if changes[own.start] < changes[own.stop]:
+                found.append(self.terms(polynomial))
+            else:
+                found.append(Terms(widen(given[own], max(map(len, polynomial.terms), default=0)), exact[own]))
+        return found
 
     def polynomial(self, monomials: np.ndarray, coefficients: Iterable[object]) -> Polynomial:
         return Polynomial.from_terms(zip(self.decode(monomials), coefficients, strict=True))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import comb
 
 from sos.relaxation.layout import Layout
+from sos.relaxation.ring import degrees
 from sos.relaxation.system import System
 from sos.relaxation.tables import Tables
 from sos.solvers.run import Shape, distinct_counts
@@ -28,6 +29,18 @@ class Products:
         blocks = [(len(part.basis), lengths[part.constraint]) for part in layout.blocks if len(part.basis)]
         equations = [(len(each.multiples), len(each.polynomial.exact)) for each in layout.equations]
         return cls(*(side for pairs in (blocks, equations) for side in np.array(pairs, int).reshape(-1, 2).T))
+
+    @property
+    def parts(self) -> int:
+        return len(self.sizes) + len(self.multiples)
+
+    @property
+    def cells(self) -> float:
+        return float((self.sizes**2.0).sum())
+
+    @property
+    def cubes(self) -> float:
+        return float((self.sizes**3.0).sum())
 
     @property
     def triangles(self) -> np.ndarray:
@@ -81,13 +94,15 @@ def sampled_shape(system: System, degree: int, layout: Layout, products: Product
     samples = int(_SAMPLES_PER_ROOT * products.total**0.5)
     owners = np.repeat(np.arange(len(counts)), random.multinomial(samples, counts / products.total))
     monomials, alive = ring.multiply(*(_draw(arrays, owners, random) for arrays in factors))
-    repeats = np.bincount(np.unique(ring.keys(monomials[alive], degree), return_counts=True)[1], minlength=3)
-    unseen = repeats[1] * (repeats[1] - 1.0) / (2 * repeats[2] + 2)  # Chao's estimate
+    # Monomials of one degree arise about equally often, which the estimate needs.
+    keys, levels = ring.keys(monomials[alive], degree), degrees(monomials[alive])
+    distinct = sum(_population(keys[levels == level]) for level in np.unique(levels))
     in_block = owners < len(parts)
     kept, kept_in_equations = (
         float(alive[side].mean()) if side.any() else 1 for side in (in_block, ~in_block)
     )
-    moments = max(int(min(repeats.sum() + unseen, products.total * alive.mean())), len(system.cost.exact), 1)
+    moments = int(min(distinct, products.total * alive.mean()))
+    moments = max(moments, len(system.cost.exact), 2 * int(products.sizes.max(initial=1)) - 1)
 
     # A block reads no more moments than it has products, or than its variables have monomials.
     letters = [
@@ -110,6 +125,12 @@ def sampled_shape(system: System, degree: int, layout: Layout, products: Product
         int(kept_in_equations * products.in_equations),
         float(products.multiples @ (kept_in_equations * products.lengths) ** 2.0),
     )
+
+
+def _population(sample: np.ndarray) -> float:
+    """Chao's estimate of how many distinct values there are, from those drawn once and twice."""
+    times = np.bincount(np.unique(sample, return_counts=True)[1], minlength=3)
+    return float(times.sum() + times[1] * (times[1] - 1.0) / (2 * times[2] + 2))
 
 
 def _draw(arrays: list[np.ndarray], owners: np.ndarray, random: np.random.Generator) -> np.ndarray:

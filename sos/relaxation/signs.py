@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from sos.budget import checkpoint
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring
 
@@ -27,6 +28,7 @@ class SignClasses:
         ratios = (np.hstack([part, np.tile(part[0], (len(part), 1))]) for part in uniform if len(part))
         fresh = 0
         for patterns in _chunks([bits, *invariant, *ratios]):
+            checkpoint("sign symmetry")
             for pattern in patterns[self.of(patterns) != 0].tolist():
                 self._add(pattern)
                 fresh += 1

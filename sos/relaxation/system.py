@@ -26,7 +26,8 @@ class System:
         self.inequalities = self._reduced(self.ring.domain.inequalities)
 
     def _reduced(self, numbers: tuple[int, ...]) -> dict[int, Terms]:
-        reduced = {number: self.ring.terms(self.problem.system[number].polynomial) for number in numbers}
+        polynomials = [self.problem.system[number].polynomial for number in numbers]
+        reduced = dict(zip(numbers, self.ring.terms_of_each(polynomials), strict=True))
         return {number: terms for number, terms in reduced.items() if len(terms.exact)}
 
     def spare_degree(self, constraint: int, degree: int) -> int:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sos.budget import TooLarge
+from sos.budget import TooLarge, afford, checkpoint, fits
 from sos.conic.sdp import spans
 from sos.relaxation.chordal import chordal_cliques
 from sos.relaxation.correlative import Cliques
@@ -21,6 +21,8 @@ _BATCH = 1 << 18  # products of monomials formed at once
 _MAX_PAIRS = 300_000_000
 _MAX_EDGES = 3_000_000
 _MAX_CELLS = 20_000_000
+_BYTES_PER_EDGE = 400  # as Python's lists and sets
+_STAGE = "term sparsity"
 
 
 def term_layout(cliques: Cliques) -> Layout:
@@ -38,7 +40,7 @@ def term_layout(cliques: Cliques) -> Layout:
     for pairs in plain.pairs():
         products, alive = system.ring.multiply(*plain.factors(pairs))
         edges.append(pairs[alive & support.holds(products)])
-        if (total := total + len(edges[-1])) > _MAX_EDGES:
+        if (total := total + len(edges[-1])) > _MAX_EDGES or not fits(memory=_BYTES_PER_EDGE * total):
             raise TooLarge("terms for term sparsity")
     parts = plain.extended(np.vstack(edges))
 
@@ -81,6 +83,7 @@ def _without_kernel(cliques: Cliques, blocks: list[Block], equations: list[Equat
     for number, equation in zip(cliques.system.equalities, equations, strict=True):
         low = degrees(equation.multiples) <= cliques.system.spare_degree(number, half)
         for multiple in equation.multiples[low]:
+            checkpoint(_STAGE)
             single = replace(equation, multiples=multiple[None])
             if sets := [holders[key] for key in ring.keys(expand(ring, single)[2], half).tolist()]:
                 for owner in set.intersection(*sorted(sets, key=len)):
@@ -137,6 +140,7 @@ class _Graph:
         if self._later.sum() > _MAX_PAIRS:
             raise TooLarge("terms for term sparsity")
         for places in split_by(np.arange(len(self._later)), np.cumsum(self._later) // _BATCH):
+            checkpoint(_STAGE)
             left, right = spans(places + 1, self._later[places])
             yield np.array([self._listed[places][left], self._listed[right]]).T
 
@@ -145,6 +149,7 @@ class _Graph:
 
     def extended(self, edges: np.ndarray) -> list[Block]:
         """One block for each maximal clique of a chordal extension."""
+        afford(_STAGE, 1e-6 * len(edges), _BYTES_PER_EDGE * len(edges))
         found = chordal_cliques(len(self.rows), edges.tolist(), cells=_MAX_CELLS)
         numbers = [None if number < 0 else number for number in self.constraints.tolist()]
         return [Block(self.rows[clique], numbers[clique[0]]) for clique in found]
@@ -169,6 +174,7 @@ def _useful(support: _Support, multiples: np.ndarray, numbers: np.ndarray, fixed
     kept[fixed] = True
     owners, keys = [], []
     for batch in split_by(np.arange(len(multiples)), np.cumsum(counts[numbers]) // _BATCH):
+        checkpoint(_STAGE)
         place, term = spans(starts[numbers[batch]], counts[numbers[batch]])
         products, alive = system.ring.multiply(multiples[batch[place]], listed[term])
         owner, known = batch[place], support.holds(products)
@@ -178,6 +184,7 @@ def _useful(support: _Support, multiples: np.ndarray, numbers: np.ndarray, fixed
         keys.append(support.keys(products[stray]))
     owner, monomial = np.concatenate(owners), np.unique(np.concatenate(keys), return_inverse=True)[1]
     while True:
+        checkpoint(_STAGE)
         before = int(kept.sum())
         kept[owner[np.bincount(monomial, kept[owner])[monomial] == 1]] = False
         kept[fixed] = True

@@ -1,17 +1,19 @@
 """Least-squares projection onto a program's linear constraints, factored once."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
+from sos.budget import afford, fits
 from sos.conic.sdp import SDP
+from sos.solvers.saddle import MAX_DENSE_SIZE, Solve, equilibration, factored, iterated
 from sos.solvers.schur import Schur
 
-_REGULARISATION = 1e-13  # makes dependent equalities harmless
-_DENSE_SIZE = 150
-_MAX_FACTOR_WORK = 3e9
+_FEW_CELLS = 150  # so many coupling cells cost nothing, however few the moments
+_MAX_PRODUCTS, _MAX_DENSE_PRODUCTS = 3e6, 2e8  # to form a sparse system, or one that is factored densely
+_MAX_GROWTH = 10  # of a larger system over its factors; past it, multiplying by those is cheaper
+_BYTES_PER_ENTRY = 60  # of a system, with the copies made in forming it
 
 
 class Affine:
@@ -20,7 +22,8 @@ class Affine:
     A cell that reads a single moment adds only to the diagonal of A'A, so with no localising matrix
     and no equation this is a weighted average. The other cells and the equations are coupling rows C,
     and eliminating the moments leaves a system with one unknown for each of them, plus one for each
-    moment that no single cell reads.
+    moment that no single cell reads. Where the coupling cells far outnumber the moments, they are eliminated
+    instead. A system that would fill in is never formed.
     """
 
     def __init__(self, sdp: SDP) -> None:
@@ -37,16 +40,66 @@ class Affine:
         self._first_weight = diagonal[0]
         if self._pinned:
             return
+        entries = operator.nnz + sdp.equalities.nnz
+        afford("projecting onto the linear constraints", 5e-8 * entries, 60 * entries)
         self._inverse[0] = 0  # the constant is known; as an unknown it would couple all constraints
         self._rows = sparse.vstack([sdp.equalities[1:], _one_triangle(sdp, coupled)], format="csr")
         self._columns = self._rows.T.tocsr()
         self._unread = 1 + np.flatnonzero(diagonal[1:] == 0)
         self._equations = sdp.equalities.shape[0] - 1
-        soft = (np.arange(self._rows.shape[0]) >= self._equations).astype(float)
-        schur = self._rows @ sparse.diags_array(self._inverse) @ self._columns + sparse.diags_array(soft)
-        border = self._columns[self._unread]
-        system = sparse.block_array([[schur, -border.T], [-border, None]], format="csr")
-        self._solve_reduced = _reduced_solver(system, self._rows.shape[0])
+        cells = self._rows.shape[0] - self._equations
+        is_tall = count > 1 and cells > max(2 * count, _FEW_CELLS)
+        if is_tall and _is_worth_forming(self._rows[self._equations :], count + self._equations):
+            self._solve_reduced = self._by_moments(diagonal)
+        else:
+            self._solve_reduced = self._by_rows()
+
+    def _by_rows(self) -> Solve:
+        rows, columns, inverse, unread = self._rows, self._columns, self._inverse, self._unread
+        count, border = rows.shape[0], columns[unread]
+        soft = (np.arange(count) >= self._equations).astype(float)
+        scale = equilibration(rows.power(2) @ inverse + soft, border)
+
+        def multiply(unknowns: np.ndarray) -> np.ndarray:
+            pull = columns @ unknowns[:count]
+            moments = inverse * pull
+            moments[unread] = -unknowns[count:]
+            return np.concatenate([rows @ moments + soft * unknowns[:count], -pull[unread]])
+
+        read = np.flatnonzero(inverse)
+        if _is_worth_forming(outer := columns[read], len(scale)):
+            schur = outer.T.tocsr() @ (sparse.diags_array(inverse[read]) @ outer) + sparse.diags_array(soft)
+            system = sparse.block_array([[schur, -border.T], [-border, None]], format="csr")
+            if solve := factored(system, count, scale):
+                return solve
+            if system.nnz < 2 * rows.nnz:
+                return iterated(system.__matmul__, scale)
+        return iterated(multiply, scale)
+
+    def _by_moments(self, diagonal: np.ndarray) -> Solve:
+        """The same unknowns, by way of a system for the moments' change. A cell's force is its residual."""
+        equations, unread = self._equations, self._unread - 1
+        hard, soft = self._rows[:equations, 1:], self._rows[equations:, 1:]
+        normal = sparse.csr_array(soft.T @ soft + sparse.diags_array(diagonal[1:]))
+        system = sparse.block_array([[normal, hard.T], [hard, None]], format="csr")
+        count, scale = normal.shape[0], equilibration(normal.diagonal(), hard)
+        solve = factored(system, count, scale) or iterated(system.__matmul__, scale)
+
+        def solve_reduced(right: np.ndarray) -> np.ndarray:
+            missed, excess, unmet = np.split(right, [equations, self._rows.shape[0]])
+            pull = -(excess @ soft)
+            pull[unread] -= unmet
+            sides = np.concatenate([pull, -missed])
+            solution = solve(sides)
+            forces = excess + soft @ solution[:count]
+            # Forces come as small differences, so one refinement against their own residual is needed.
+            rest = -(forces @ soft) - diagonal[1:] * solution[:count] - solution[count:] @ hard
+            rest[unread] -= unmet
+            step = solve(np.concatenate([rest, -missed - hard @ solution[:count]]))
+            solution += step
+            return np.concatenate([solution[count:], forces + soft @ step[:count], solution[unread]])
+
+        return solve_reduced
 
     def solve(self, right: np.ndarray, level: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """The moments y and the multipliers nu."""
@@ -98,45 +151,12 @@ def _one_triangle(sdp: SDP, cells: np.ndarray) -> sparse.csr_array:
     return sparse.diags_array(np.where(i == j, 1, np.sqrt(2))[i <= j]) @ sdp.operator[cells[i <= j]]
 
 
-def _reduced_solver(system: sparse.csr_array, positive: int) -> Callable[[np.ndarray], np.ndarray]:
-    """A solver for a symmetric system whose first `positive` unknowns carry a PSD block."""
-    diagonal = system.diagonal()
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
-    norms = np.sqrt((system[positive:] * scale).power(2).sum(axis=1))
-    scale[positive:] = 1 / np.where(norms > 0, norms, 1)
-    scaled = sparse.csr_array(sparse.diags_array(scale) @ system @ sparse.diags_array(scale))
-
-    size, work = len(scale), _factor_work(scaled)
-    ridge = _REGULARISATION * np.where(np.arange(size) < positive, 1.0, -1.0)
-    if size <= _DENSE_SIZE or (size <= 12 * _DENSE_SIZE and work > size**3 / 30):
-        factors, pivots, _ = linalg.lapack.dgetrf(scaled.toarray() + np.diag(ridge))
-        return lambda right: scale * linalg.lapack.dgetrs(factors, pivots, scale * right)[0]
-    from scipy.sparse.linalg import minres, splu
-
-    if work > _MAX_FACTOR_WORK:
-        # Such systems come from constraints on all variables alike, and have few distinct eigenvalues.
-        return lambda right: scale * minres(scaled, scale * right, rtol=1e-13, maxiter=500)[0]
-    factor = splu(
-        sparse.csc_array(scaled + sparse.diags_array(ridge)),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=1e-3,
-        options={"SymmetricMode": True},
-    )
-    return lambda right: scale * factor.solve(scale * right)
-
-
-def _factor_work(matrix: sparse.csr_array) -> float:
-    """An upper estimate of a factorisation's operations, from the envelope in a banded order."""
-    size = matrix.shape[0]
-    if size <= _DENSE_SIZE or matrix.nnz <= 8 * size:
-        return 0.0
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
-    rows, columns = matrix.nonzero()
-    reach = np.zeros(size)
-    np.maximum.at(reach, rows, (place[rows] - place[columns]).astype(float))
-    return float(reach @ reach)
+def _is_worth_forming(outer: sparse.csr_array, size: int) -> bool:
+    """Whether to multiply out outer' outer, in a system of this size. Each row costs its length squared."""
+    lengths = np.diff(outer.indptr).astype(float)
+    products = float(lengths @ lengths)
+    allowed = _MAX_DENSE_PRODUCTS if size <= MAX_DENSE_SIZE else max(_MAX_PRODUCTS, _MAX_GROWTH * outer.nnz)
+    return products <= allowed and fits(5e-9 * products, _BYTES_PER_ENTRY * min(products, size**2))
 
 
 class NormalAffine(Affine):

@@ -15,8 +15,12 @@ from math import isqrt
 import numpy as np
 from scipy import sparse
 
+from sos.budget import afford, checkpoint
+
 _SAME_EIGENVALUE = 1e-9
 _RANK_TOLERANCE = 1e-7
+_BYTES_PER_ENTRY = 60
+_STAGE = "splitting the blocks by symmetry"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +69,13 @@ class _Fixed:
         # Row (line, label) of `cells` marks the columns in which that line has that label.
         codes, rows = np.unique(np.arange(count)[:, None] * total + self.lines, return_inverse=True)
         cells = sparse.csr_array((np.ones(rows.size), (rows.ravel(), np.tile(np.arange(width), count))))
+        afford(_STAGE, memory=_BYTES_PER_ENTRY * count * (self._spread @ basis).nnz)
         half = (cells @ (self._spread @ basis)).tocoo()
         line, label = np.divmod(codes[half.row], total)
         places, column = np.unique(half.col.astype(np.int64) * total + label, return_inverse=True)
         half = sparse.csr_array((half.data * self.roots[line], (line, column)), shape=(count, len(places)))
+        products = float(np.diff(basis.indptr).astype(float) @ np.diff(half.indptr))
+        afford(_STAGE, 1e-8 * products, _BYTES_PER_ENTRY * min(products, size * len(places)))
         full = (basis.T @ half).tocoo()
         second, label = np.divmod(places[full.col], total)
         kept = np.abs(full.data) > 1e-13 * np.abs(full.data).max()
@@ -95,6 +102,7 @@ def components(labels: np.ndarray, transposed: np.ndarray) -> Iterator[Component
         for value, vector in zip(spectrum, vectors.T, strict=True):
             if (np.abs(seen - value) <= tolerance).any():
                 continue
+            checkpoint(_STAGE)
             component = fixed.component(fixed.subspace(vector, random, total), total)
             found = np.linalg.eigvalsh((component.operator @ values).reshape(component.size, -1))
             repeats = np.count_nonzero(np.abs(found - value) <= tolerance)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sos.budget import checkpoint
 from sos.conic.sdp import Blocks
 from sos.solvers.backend import Array, Backend
 from sos.solvers.spectrum import NegativePart
@@ -46,6 +47,7 @@ class Cone:
                 stack -= target
             if trackers:
                 for matrix, result, tracker in zip(stack, target, trackers, strict=True):
+                    checkpoint("projecting onto the cone")
                     tracker(matrix, tolerance, result)
             else:
                 values, vectors = self.backend.eigh(stack)

@@ -7,15 +7,18 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from sos.budget import afford
 from sos.conic.sdp import SDP, Iterate
 from sos.errors import UnavailableError, import_extra
+from sos.solvers import costs
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
-from sos.solvers.run import Proceed, Stop
+from sos.solvers.run import Proceed, Shape, Stop
 from sos.solvers.splitting import Splitting
 
 _FINEST = {"scs": 1e-9, "clarabel": 1e-10, "mosek": 1e-10}
 _BYTES_PER_PAIR = {"clarabel": 60, "mosek": 16}
+_COSTS = {"scs": costs.scs, "clarabel": costs.clarabel, "mosek": costs.mosek}
 _FIRST = {"scs": 1e-3, "clarabel": 1e-8, "mosek": 1e-8}
 
 
@@ -72,6 +75,9 @@ class External:
 
     def __init__(self, sdp: SDP, solver: str, seconds_left: Callable[[], float]) -> None:
         self.sdp, self.solver = sdp, solver
+        # None of them can be stopped while it sets up or within a step.
+        cost = _COSTS[solver](Shape.of(sdp))
+        afford(f"the solver {solver!r}", cost.setup + cost.step, cost.memory)
         self.scale = float(np.abs(sdp.cost[1:]).max(initial=0)) or 1.0
         self.adapter: Adapter = import_module(f"sos.solvers.with_{solver}").adapter(
             sdp.with_cost(sdp.cost / self.scale), lambda: min(max(seconds_left(), 1e-3), 1e9)

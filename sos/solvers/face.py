@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sos.budget import Pace, checkpoint
+from sos.budget import Pace, afford, checkpoint
 from sos.conic.sdp import Blocks, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
 from sos.solvers.cone import is_definite
 from sos.solvers.run import Proceed, Stop
-from sos.solvers.splitting import DouglasRachford, norm
+from sos.solvers.splitting import DouglasRachford, first_step_seconds, norm
 from sos.solvers.threads import one_pool_at_a_time
 
 _RELAXATION = 1.85
@@ -43,6 +43,7 @@ class Face:
     ) -> None:
         self.affine, self.backend, self.moments = affine, backend, moments
         sdp = affine.sdp
+        afford("the face method", memory=60 * sdp.blocks.cell_count)
         self.blocks, self.kernel = sdp.blocks, kernel_bases(sdp.blocks, rows)
         self._flat_kernel = np.concatenate([part.ravel() for part in self.kernel])
         self.trace = float(rows[:, 0] @ rows[:, 0])
@@ -53,7 +54,7 @@ class Face:
         self.cost = sdp.cost / self.scale
         self.core = DouglasRachford(affine, self.cost, backend, start, True, self.kernel)
         self.core.cone.margin, self.core.bound = _MARGIN, self.bound / self.scale
-        self.count, self.loss, self._pace = 0, loss, Pace()
+        self.count, self.loss, self._pace = 0, loss, Pace(first_step_seconds(self.blocks, backend))
         self.stop: Stop | None = None
         self._residuals: list[float] = []
         self._trackers = [tracker for stack in self.core.cone.trackers for tracker in stack]

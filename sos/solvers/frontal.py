@@ -12,8 +12,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from sos.budget import checkpoint
+
 _CALL_CELLS = 2500  # storing this many more cells costs as much as the calls for one more front
 _MERGED_PIVOTS = 100
+_STAGE = "factoring the Newton system"
 
 
 @dataclass(eq=False)
@@ -45,6 +48,7 @@ class Frontal:
         self.rank = np.argsort(self.order)
         steps: list[tuple[np.ndarray, int, float]] = []
         for node, group in zip(nodes, groups, strict=True):
+            checkpoint(_STAGE)
             unknowns = np.concatenate([self.rank[group], np.sort(self.rank[order[list(node.rest)]])])
             split = int(np.searchsorted(group, positive))
             steps += [(unknowns, split, 1.0)] if split else []
@@ -60,6 +64,10 @@ class Frontal:
         self._codes = np.concatenate([k * count + front.unknowns for k, front in enumerate(self.fronts)])
         self._code_starts = np.cumsum(self._sizes) - self._sizes
         self.storage = int(self._starts[-1])
+        sizes, own = self._sizes.astype(float), np.array([front.pivots for front in self.fronts], float)
+        operations = float((own**3 / 3 + own**2 * (sizes - own) + 2 * own * (sizes - own) ** 2).sum())
+        self.seconds = 3e-11 * operations + 1e-8 * float(((sizes - own) ** 2).sum()) + 2e-5 * len(sizes)
+        self.bytes = 8 * self.storage + 16 * float(own @ sizes) + 16 * sizes.max() ** 2  # with two factors
 
     def places(self, members: np.ndarray) -> np.ndarray:
         """Where in the storage to add the (K, m, m) values of elements with these (K, m) unknowns."""
@@ -78,6 +86,7 @@ class Frontal:
         ]
         factors = []
         for front, matrix in zip(self.fronts, matrices, strict=True):
+            checkpoint(_STAGE)
             count = front.pivots
             root, side = _cholesky(matrix[:count, :count], front.sign), None
             if front.parent >= 0:
@@ -110,6 +119,7 @@ def _cholesky(matrix: np.ndarray, sign: float) -> np.ndarray:
         root, failed = lapack.dpotrf(matrix.T, lower=1, clean=0)
         if not failed:
             return root
+        checkpoint(_STAGE)
         matrix[failed - 1, failed - 1] = 1e100
     raise np.linalg.LinAlgError("the Newton system is not finite")
 
@@ -146,6 +156,8 @@ def _tree(elements: sparse.csr_array, order: np.ndarray) -> list[_Node]:
         fresh.setdefault(indices[start], []).extend(indices[start:stop])
     waiting: dict[int, list[_Node]] = {}
     for unknown in range(len(order)):
+        if unknown % 16 == 0:
+            checkpoint(_STAGE)
         children, own = waiting.pop(unknown, []), fresh.get(unknown, [unknown])
         node = max(children, key=lambda child: len(child.rest), default=None)
         others = [child for child in children if child is not node]
@@ -174,6 +186,7 @@ def _merged(roots: list[_Node]) -> list[_Node]:
     for node in _postorder([top]):
         children, node.children = sorted(node.children, key=lambda child: -len(child.rest)), []
         sibling = None
+        checkpoint(_STAGE)
         for child in children:
             size, count = len(node.pivots) + len(node.rest), len(child.pivots)
             zeros = count * (size - len(child.rest))

@@ -50,7 +50,7 @@ class InteriorPoint:
         self.slack = self.blocks.identity()
         self.slack[self.blocks.diagonal] = 3 if start is None else start
         self.gram = self.slack.copy()
-        self.count, self._pace = 0, Pace()
+        self.count, self._pace = 0, Pace(self.schur.system.seconds)
         self.stop: Stop | None = None
         self._history: list[float] = []
 

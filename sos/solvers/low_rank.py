@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 from scipy import sparse
 
+from sos.budget import afford
 from sos.conic.sdp import SDP, Iterate
 from sos.solvers.run import Proceed, Stop
 
@@ -32,6 +33,7 @@ class LowRank:
 
     def __init__(self, sdp: SDP) -> None:
         self.sdp, blocks = sdp, sdp.blocks
+        afford("the low-rank method", 2e-8 * blocks.cell_count, 32 * blocks.cell_count)
         self.cells = sdp.operator @ sdp.cost / 2
         self.cells[blocks.diagonal] = 0
         self.matrix = sparse.block_diag(

@@ -1,21 +1,24 @@
 """The Newton system of the interior-point method: H = A' (W x W) A, bordered by the equalities."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
 
+from sos.budget import afford, checkpoint
 from sos.conic.sdp import SDP, spans
 from sos.solvers.frontal import Frontal
-
-Solve = Callable[[np.ndarray], np.ndarray]
+from sos.solvers.saddle import Solve
 
 _DENSE_SIZE, _MAX_DENSE_SIZE = 400, 6000
 _MAX_WIDTH = 2500
 _BYTES_PER_ENTRY = 40
 _CHUNK = 500_000  # floats in the products of one batch
+_LEAST_RANGE = 8  # moments whose products are formed at once, however large the block
+_MAX_KEPT_PLACES = 10_000_000  # more are worked out afresh at each step
 _REGULARISATION = 1e-15
+_STAGE = "the Newton system"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +28,19 @@ class _Batch:
     stack: int
     members: np.ndarray  # (K,) places in the stack
     moments: np.ndarray  # (K, m), padded with moment 0, whose matrices are then zero
-    by_row: sparse.csr_array  # A_kj[a, b] at ((k, a, j), (k, b))
+    by_row: list[sparse.csr_array]  # A_kj[a, b] at ((k, a, j), (k, b)), for one range of j each
     by_moment: sparse.csr_array  # A_kj[a, b] at ((k, j), (k, a, b))
 
     def products(self, scaling: np.ndarray) -> np.ndarray:
         """<A_ki, W_k A_kj W_k> as a flat (K, m, m) array."""
-        weights, (count, width) = scaling[self.members], self.moments.shape
-        size = weights.shape[1]
-        half = (self.by_row @ weights.reshape(-1, size)).reshape(count, size, width * size)
-        full = (weights @ half).reshape(count, size, width, size).transpose(0, 1, 3, 2)
-        return (self.by_moment @ full.reshape(-1, width)).ravel()
+        weights, count = scaling[self.members], len(self.members)
+        size, parts = weights.shape[1], []
+        for by_row in self.by_row:
+            checkpoint(_STAGE)
+            half = (by_row @ weights.reshape(-1, size)).reshape(count, size, -1)
+            full = (weights @ half).reshape(count, size, -1, size).transpose(0, 1, 3, 2)
+            parts.append(self.by_moment @ full.reshape(count * size * size, -1))
+        return (parts[0] if len(parts) == 1 else np.hstack(parts)).ravel()
 
 
 def _batches(sdp: SDP) -> list[_Batch]:
@@ -60,9 +66,13 @@ def _batches(sdp: SDP) -> list[_Batch]:
                 moments = np.zeros((len(members), width), np.int64)
                 moments[k, j] = entries.col[chosen]
                 rows = len(members) * size
-                by_row = sparse.csr_array(
-                    (values, ((k * size + a) * width + j, k * size + b)), (rows * width, rows)
-                )
+                span, by_row = max(_LEAST_RANGE, _CHUNK // (rows * size)), []
+                for low in range(0, width, span):
+                    checkpoint(_STAGE)
+                    length = min(span, width - low)
+                    own = slice(None) if length == width else np.flatnonzero(j // span == low // span)
+                    places = (k[own] * size + a[own]) * length + j[own] - low, k[own] * size + b[own]
+                    by_row.append(sparse.csr_array((values[own], places), (rows * length, rows)))
                 by_moment = sparse.csr_array(
                     (values, (k * width + j, (k * size + a) * size + b)), (len(members) * width, rows * size)
                 )
@@ -70,14 +80,20 @@ def _batches(sdp: SDP) -> list[_Batch]:
     return found
 
 
+def is_stored_densely(moments: int, entries: float, widest: int) -> bool:
+    """Given the entries that the blocks add to the Newton system, and the most moments that one reads."""
+    is_full = entries > moments**2 or 3 * widest > moments
+    return moments <= (_MAX_DENSE_SIZE if is_full else _DENSE_SIZE)
+
+
 class Schur:
     def __init__(self, sdp: SDP) -> None:
         self.equalities, self.count = sdp.equalities, len(sdp.cost)
+        afford(_STAGE, 2e-7 * sdp.operator.nnz, 100 * sdp.operator.nnz)
         self.batches = _batches(sdp)
         cells = sum(batch.moments.size * batch.moments.shape[1] for batch in self.batches)
         widest = max((batch.moments.shape[1] for batch in self.batches), default=0)
-        is_full = (cells > self.count**2 or 3 * widest > self.count) and self.count <= _MAX_DENSE_SIZE
-        is_dense = is_full or self.count <= _DENSE_SIZE
+        is_dense = is_stored_densely(self.count, cells, widest)
         self.system = (_DenseSystem if is_dense else _SparseSystem)(self.batches, sdp.equalities)
 
     def factor(self, scalings: list[np.ndarray]) -> Solve:
@@ -90,14 +106,25 @@ class Schur:
         inner = 1 / np.sqrt(np.where(diagonal > 0, diagonal, diagonal.max()))
         scale = np.concatenate([inner, 1 / np.sqrt(self.equalities.power(2) @ inner**2)])
         ridge = _REGULARISATION * np.where(np.arange(len(scale)) < self.count, 1.0, -10.0)
+        afford(_STAGE, self.system.seconds)
         return self.system.factor(storage, scale, ridge)
 
 
 class _DenseSystem:
     def __init__(self, batches: list[_Batch], equalities: sparse.csr_array) -> None:
-        self.border, count = equalities.toarray(), equalities.shape[1]
-        self.places = [(b.moments[:, :, None] * count + b.moments[:, None, :]).ravel() for b in batches]
-        self.storage = count * count
+        self.batches, self.count, size = batches, equalities.shape[1], sum(equalities.shape)
+        self.seconds = 2.2e-11 * size**3 + 1e-8 * size**2
+        afford(_STAGE, self.seconds, 16 * size**2 + 24 * self.count**2)
+        self.border, self.storage = equalities.toarray(), self.count**2
+        entries = sum(batch.moments.size * batch.moments.shape[1] for batch in batches)
+        self._kept = list(map(self._places, batches)) if entries <= _MAX_KEPT_PLACES else None
+
+    def _places(self, batch: _Batch) -> np.ndarray:
+        return (batch.moments[:, :, None] * self.count + batch.moments[:, None, :]).ravel()
+
+    @property
+    def places(self) -> Iterable[np.ndarray]:
+        return self._kept or map(self._places, self.batches)
 
     def factor(self, storage: np.ndarray, scale: np.ndarray, ridge: np.ndarray) -> Solve:
         border = self.border
@@ -117,6 +144,11 @@ class _SparseSystem:
         self.equalities, (rows, self.count) = equalities, equalities.shape
         lengths = np.diff(equalities.indptr)
         self.equations, members = [], [batch.moments for batch in batches]
+        sizes = np.concatenate([lengths + 1.0, *(np.full(*part.shape) for part in members)])
+        cells = float(sizes @ sizes)
+        afford(
+            _STAGE, 1e-8 * cells + 1e-6 * sizes.sum(), 4 * cells + 16 * sizes.max() ** 2 + 150 * sizes.sum()
+        )
         for length in np.unique(lengths):
             chosen = np.flatnonzero(lengths == length)
             entries = equalities.indptr[chosen, None] + np.arange(length)
@@ -129,6 +161,8 @@ class _SparseSystem:
             shape=(len(widths), self.count + rows),
         )
         self.frontal = Frontal(elements.sign(), self.count)
+        self.seconds = self.frontal.seconds
+        afford(_STAGE, self.seconds, self.frontal.bytes + 4 * cells + 16 * sizes.max() ** 2)
         places = [self.frontal.places(part) for part in members]
         self.places, self.equation_places = places[: len(batches)], places[len(batches) :]
         self.diagonal = self.frontal.places(np.arange(self.count + rows)[:, None])

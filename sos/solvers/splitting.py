@@ -11,8 +11,8 @@ Both S and y meet their linear constraints at every step, and both become PSD in
 
 import numpy as np
 
-from sos.budget import Pace
-from sos.conic.sdp import Iterate
+from sos.budget import Pace, afford, bytes_left
+from sos.conic.sdp import Blocks, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.anderson import Anderson
 from sos.solvers.backend import Array, Backend
@@ -23,6 +23,9 @@ from sos.solvers.threads import one_pool_at_a_time
 _RELAXATION = 1.6
 _ACCURACY = 0.3  # of an inexact projection, relative to the last step
 _MAX_STEPS = 20_000
+_FEW_CELLS = 200_000
+_BYTES_PER_CELL = 60  # of the bare iteration, with an eigendecomposition's workspace
+_RESERVED_PER_CELL = 170  # for that and for certifying; the acceleration's history may have the rest
 
 
 class DouglasRachford:
@@ -70,6 +73,11 @@ class DouglasRachford:
         return self.state + self.move
 
 
+def first_step_seconds(blocks: Blocks, backend: Backend) -> float:
+    """At the least. A device is taken to be quick."""
+    return 0.0 if backend.prefers_products else 5e-11 * float((blocks.sizes**3.0).sum())
+
+
 def norm(flat: Array) -> float:
     return float(flat @ flat) ** 0.5
 
@@ -78,11 +86,12 @@ class Splitting:
     """Solves the whole program: accelerated, with an adaptive penalty, in single precision at first."""
 
     def __init__(self, affine: Affine, cost: np.ndarray, backend: Backend, first_steps: int = 30) -> None:
+        afford("splitting", memory=_BYTES_PER_CELL * affine.sdp.blocks.cell_count)
         self.first_steps = first_steps
         self.affine, self.backend, self.blocks = affine, backend, affine.sdp.blocks
         self.scale = norm(affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]) or 1.0
         self.cost = cost / self.scale
-        self.count, self._pace = 0, Pace()
+        self.count, self._pace = 0, Pace(first_step_seconds(self.blocks, backend))
         self.stop: Stop | None = None
         self._start(np.zeros(self.blocks.cell_count), True, 0.3 / max(1, self.blocks.row_count) ** 0.5)
         self._first_penalty, self._least, self._least_at = self.core.penalty, np.inf, 0
@@ -90,7 +99,10 @@ class Splitting:
     def _start(self, state: np.ndarray, single: bool, penalty: float) -> None:
         self.core = DouglasRachford(self.affine, self.cost, self.backend, state, single)
         self.core.penalty = penalty
-        memory = 16 if len(state) < 200_000 else 10 if single else 5
+        memory = 16
+        if len(state) >= _FEW_CELLS:
+            room = (bytes_left() / len(state) - _RESERVED_PER_CELL) / (8 if single else 16)
+            memory = int(np.clip(room, 2, 10 if single else 5))
         self.anderson = Anderson(self.core.state, memory, self.backend)
         self.core.project_affine()
 

@@ -72,14 +72,18 @@ def test_projection_onto_a_face_with_a_margin(backend, size):
     assert np.allclose(matrix - backend.numpy(out).reshape(size, size), expected)
 
 
-@pytest.mark.parametrize("iterative", [False, True])
+@pytest.mark.parametrize("way", ["factored", "iterated", "unformed"])
+@pytest.mark.parametrize("claims", [1, 120])
 @pytest.mark.parametrize("family", ["quadratic", "bisection", "sparse-pca", "tensor-3"])
-def test_affine_projection_is_least_squares(monkeypatch, family, iterative):
-    if iterative:
-        monkeypatch.setattr(affine, "_DENSE_SIZE", 0)
-        monkeypatch.setattr(affine, "_MAX_FACTOR_WORK", -1)
-    problem = instance(family, 7, 0)
-    sdp = sos.relax(problem.replace(claims=["x1 + 2*x2 <= 1"]), 4).sdp
+def test_affine_projection_is_least_squares(monkeypatch, family, claims, way):
+    if way != "factored":
+        monkeypatch.setattr(affine, "factored", lambda *_: None)
+    if way == "unformed":
+        monkeypatch.setattr(affine, "_is_worth_forming", lambda *_: False)
+    problem = instance(family, 7 if claims == 1 else 6, 0)
+    x, y, z = problem.variables[:3]
+    cuts = [f"{x} + {k % 7 + 2}*{y} - {k // 7}*{z} <= {k + 1}" for k in range(claims)]
+    sdp = sos.relax(problem.replace(claims=cuts), 4).sdp
     target = sdp.blocks.symmetrised(np.random.default_rng(3).normal(size=sdp.blocks.cell_count))
     operator, equalities = sdp.operator.toarray(), sdp.equalities.toarray()
     particular, free = np.linalg.lstsq(equalities, sdp.right_side)[0], null_space(equalities)
