@@ -80,7 +80,7 @@ class Affine:
         """The same unknowns, by way of a system for the moments' change. A cell's force is its residual."""
         equations, unread = self._equations, self._unread - 1
         hard, soft = self._rows[:equations, 1:], self._rows[equations:, 1:]
-        normal = sparse.csr_array(soft.T @ soft + sparse.diags_array(diagonal[1:]))
+        normal = sparse.csr_array(soft.T @ soft + sparse.diags_array(diagonal[1:], dtype=float))
         system = sparse.block_array([[normal, hard.T], [hard, None]], format="csr")
         count, scale = normal.shape[0], equilibration(normal.diagonal(), hard)
         solve = factored(system, count, scale) or iterated(system.__matmul__, scale)
