@@ -12,11 +12,11 @@ from itertools import count
 
 import numpy as np
 
-from sos.certify.definite import is_clearly_definite
+from sos.certify.definite import first_definite, is_clearly_definite
 from sos.certify.interior import Interior
 from sos.conic.sdp import Iterate
 from sos.engine import policy
-from sos.engine.face import prove_best, suits_face
+from sos.engine.face import prove_best
 from sos.engine.feasibility import find_interior
 from sos.engine.refinement import simple_bounds_near
 from sos.engine.workspace import Workspace
@@ -25,6 +25,7 @@ from sos.solvers.run import Run
 
 _INSIDE_STEPS, _INSIDE_SHARES = 600, (0.1, 0.01)  # for a matrix well inside: the shares of the cost given up
 _MARGIN_SHARES = 0.3, 30  # of the gap, to give up for a margin
+_RETREATS = 0.0, 1e-4, 1e-3, 1e-2, 0.1, 0.4
 _CERTIFY_SHARE = 0.9  # of the target, at which the gap is certified
 _EXAMINE_FACTOR = 3  # times the target, within which the moments are examined
 
@@ -58,6 +59,7 @@ class _Gap:
         self.work, self.ledger, self.budget = work, work.ledger, work.budget
         self.candidate: _Candidate | None = None
         self.mixture: tuple[float, np.ndarray, float] | None = None  # cost, moments, share of the centre
+        self.last_clear: tuple[np.ndarray, np.ndarray] | None = None
         self.inside: _Candidate | None = None
         self.trace, self.target = 1.0, work.options.gap
         self.steps_left = (
@@ -87,6 +89,7 @@ class _Gap:
                 break
             if (share > 1 and ledger.bound) or self.steps_left <= 0:
                 break
+            self.target = work.options.gap
             run = self._tighten(
                 share * max(work.options.gap, 1e-9) * ledger.unit_at(ledger.estimate) / self.trace
             )
@@ -130,36 +133,49 @@ class _Gap:
 
     def _tighten(self, margin: float) -> Run:
         work, ledger, (run, shift), factor = self.work, self.ledger, self._start(margin), 1.0
+        # Rounding is slow beside an interior-point step, so off plain domains it waits for the last.
+        rounds_early = work.solver is not INTERIOR_POINT or policy.is_plain(work.relaxation.system)
+        last = None
         for rounds in count(1):
-            iterate = run.advance(factor, self._proceed)
-            if iterate is None:
+            if (iterate := run.advance(factor, self._proceed)) is None:
                 break
             self._consider_gram(iterate.gram + shift)
             if not math.isfinite(estimate := float(work.sdp.cost @ iterate.moments)):
                 break
+            last = iterate
             ledger.note_estimate(estimate)
             ledger.note_moments(work.pseudo_expectation(iterate.moments))
             if iterate.factor is not None:
                 work.round_factor(iterate.factor)
-            elif rounds.bit_count() == 1 and not self.budget.expired:
+            elif rounds_early and rounds.bit_count() == 1 and not self.budget.expired:
                 work.round(iterate.moments)
-            low = max(ledger.low, self.candidate.bound if self.candidate else -math.inf)
-            gap = self._gap(iterate, low if math.isfinite(low) or margin else iterate.bound, estimate)
-            self.budget.report(work.solver.name, ledger.signed(low), ledger.signed(estimate), gap)
-            if gap <= _CERTIFY_SHARE * self.target or low > ledger.sufficient_bound(estimate):
+            gap = self._gap(
+                iterate, self._low if math.isfinite(self._low) or margin else iterate.bound, self.target
+            )
+            self.budget.report(work.solver.name, ledger.signed(self._low), ledger.signed(estimate), gap)
+            if gap <= _CERTIFY_SHARE * self.target or self._low > ledger.sufficient_bound(estimate):
                 self._certify()
-                if ledger.settled or not math.isfinite(low):
+                if ledger.settled or ledger.bound is None:
                     break
             if self.budget.expired or ledger.refutation or self.steps_left <= 0:
                 break
             if work.options.until_positive and self.mixture and self.mixture[0] < 0:
                 return run
-            seems_tight = work.search.best and work.search.best.cost - estimate <= abs(estimate - low) / 4
-            if seems_tight and suits_face(work.stage.task, work.options) and self.try_face():
+            best = work.search.best
+            seems_tight = best and best.cost - estimate <= abs(estimate - self._low) / 4
+            if seems_tight and policy.suits_face(work.stage.task, work.options) and self.try_face():
                 return run
             factor = 0.7 * self.target / gap if gap > self.target else 0.5
+        if last and not (ledger.settled or self.budget.expired) and self.target < work.options.gap:
+            self._gap(last, self._low, work.options.gap)
         self._certify()
+        if last and not (rounds_early or self.budget.expired or ledger.refutation):
+            work.round(last.moments)
         return run
+
+    @property
+    def _low(self) -> float:
+        return max(self.ledger.low, self.candidate.bound if self.candidate else -math.inf)
 
     def _consider_gram(self, gram: np.ndarray) -> None:
         gram, multipliers = self.work.affine.nearest_gram(gram, self.work.sdp.cost)
@@ -169,18 +185,32 @@ class _Gap:
             gram += share * (self.inside.gram - gram)
             multipliers += share * (self.inside.multipliers - multipliers)
             deficit += share * (self.inside.deficit - deficit)
-        if deficit < 0 and not self.work.relaxation.system.is_bounded and not self.work.direction:
+        if self.work.solver is INTERIOR_POINT and not self.work.direction:
+            gram, multipliers, deficit = self._cleared(gram, multipliers, deficit)
+        elif deficit < 0 and not self.work.direction:
             deficit *= is_clearly_definite(self.work.sdp.blocks, gram)
         bound = self.work.provable_bound(multipliers, deficit)
-        if bound > max(self.ledger.low, self.candidate.bound if self.candidate else -math.inf):
+        if bound > self._low:
             self.candidate = _Candidate(bound, gram, multipliers, deficit)
 
-    def _gap(self, iterate: Iterate, low: float, estimate: float) -> float:
+    def _cleared(
+        self, gram: np.ndarray, multipliers: np.ndarray, deficit: float
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """A step that came too near the boundary is taken back towards the last one that was clear of it."""
+        shares, (safe, its_multipliers) = _RETREATS, self.last_clear or (gram, multipliers)
+        found = first_definite(self.work.sdp.blocks, gram, safe - gram, shares if self.last_clear else [0.0])
+        if found is None:
+            return gram, multipliers, max(deficit, 0)
+        self.last_clear = found[1], multipliers + found[0] * (its_multipliers - multipliers)
+        return *self.last_clear, -1.0
+
+    def _gap(self, iterate: Iterate, low: float, target: float) -> float:
         """The gap that certifying now should leave. The moments are examined only once the bound is near."""
         ledger, sdp = self.ledger, self.work.sdp
+        estimate = float(sdp.cost @ iterate.moments)
         gap, near = self.ledger.between(low, ledger.high), self.ledger.between(low, estimate)
-        if gap <= self.target or (
-            near > _EXAMINE_FACTOR * self.target and not self._wants_rough_moments(estimate, low)
+        if gap <= target or (
+            near > _EXAMINE_FACTOR * target and not self._wants_rough_moments(estimate, low)
         ):
             return min(gap, near)
         flat = sdp.operator @ iterate.moments

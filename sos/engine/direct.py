@@ -21,7 +21,7 @@ from sos.relaxation.ring import Ring
 
 
 def search_longer(work: Workspace) -> None:
-    effort, most = 2.0, min(work.relaxation.matrix_size**3 / policy.SEARCH_WORK, policy.MAX_EFFORT)
+    effort, most = 2.0, policy.search_effort(work.stage.task)
     while effort < most and not (work.ledger.is_over or work.budget.expired):
         work.explore(effort)
         effort *= 2

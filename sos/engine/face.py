@@ -5,11 +5,8 @@ from functools import partial
 import numpy as np
 
 from sos.certify.definite import Direction
-from sos.certify.precise import is_tiny
 from sos.engine import policy
-from sos.engine.options import Options
 from sos.engine.workspace import Workspace
-from sos.reductions.task import Task
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import evaluate
 from sos.solvers.face import Face
@@ -19,13 +16,6 @@ from sos.solvers.run import Given
 _TRIES = 3
 _MAX_OPTIMA = 1500
 _MAX_LOSS = 1e-5  # of the relative gap, of which a tenth may go to meeting the face roughly
-
-
-def suits_face(task: Task, options: Options) -> bool:
-    """On a tiny continuous problem the solver is as quick, and its moments show every minimiser."""
-    relaxation = task.relaxation
-    is_quick = is_tiny(relaxation) and not relaxation.ring.domain.kinds.all()
-    return options.is_native and not (is_quick or relaxation.sparsity or policy.is_low_rank(task, options))
 
 
 def prove_best(work: Workspace) -> np.ndarray | None:

@@ -1,17 +1,17 @@
-"""Which methods to try on a task, after which reductions, in what order and why. Nothing here solves."""
+"""Which methods to try on a task, after which reductions, in what order and why. Nothing here solves.
+
+The driver skips whatever is no longer needed, so each part reads as "and if that has not settled it".
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
 from sos.certify.parity import parity_cost
 from sos.certify.precise import is_tiny
-from sos.engine import direct, policy
+from sos.engine import direct, needs, policy
 from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
-from sos.engine.direct import decide
-from sos.engine.face import suits_face
-from sos.engine.ledger import Ledger
 from sos.engine.options import Options
 from sos.engine.refinement import refine
 from sos.engine.symmetric import use_symmetry
@@ -25,27 +25,13 @@ from sos.reductions.peeling import Peeling
 from sos.reductions.scaling import Scaling, fits_floats
 from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
-from sos.reductions.task import Reduction
+from sos.reductions.task import Reduction, Task
 from sos.solvers.registry import FACE
 from sos.solvers.run import Solver
 
-_ALWAYS = Need()
-_NO_ANSWER = Need(
-    "if nothing is proved yet",
-    lambda ledger: not (ledger.bound or (ledger.pseudo and not ledger.problem.sense)),
-)
-_NO_BOUND = Need("if no bound is proved", lambda ledger: not ledger.bound, once_settled=True)
-_NO_SOLUTION = Need("if no solution is known", lambda ledger: ledger.solution is None)
-_A_SOLUTION = Need("if a solution is known", lambda ledger: ledger.solution is not None)
-_ROUGH_VALUE = Need(
-    "if the bound is nearly the value",
-    lambda ledger: ledger.bound and ledger.proved_gap and ledger.gap <= policy.EXACT_VALUE_GAP,
-    once_settled=True,
-)
-
 
 def simplified(root: Stage) -> Stage:
-    """After the reductions that lose nothing and always pay. Symmetry and a plain domain are worth more."""
+    """After the reductions that lose nothing and always pay. Symmetry and a sphere are worth more."""
     system = root.task.system
     if system.group or root.task.sparsity not in ("auto", "none"):
         return root
@@ -56,231 +42,223 @@ def simplified(root: Stage) -> Stage:
 
 def plan(main: Stage, options: Options) -> Plan:
     """`main` is the user's task, simplified."""
-    planner, root = _Planner(options), main.root
-    yield Branch("the relaxation", lambda _: planner.in_frames(main), main)
-    if main is not root:
-        yield Branch("the problem as given", lambda _: planner.in_frames(root), root, _NO_ANSWER)
+    planner = _Planner(options)
+    yield _part("the relaxation", planner.in_frames, main)
+    if main is not main.root:
+        yield _part("the problem as given", planner.in_frames, main.root, needs.NO_ANSWER)
 
 
 def last_resort(root: Stage) -> Plan:
+    """What is done even past the time limit."""
     if root.task.problem.sense and root.task.system.ring.domain.kinds.all():
-        need = replace(_NO_SOLUTION, once_late=True)
-        yield Attempt("local search", Workspace.explore, root, "its first steps are quick", need)
-        need = Need("if nothing better is proved", once_late=True)
-        yield Attempt("termwise bound", direct.bound_each_term, root, "no answer should be weaker", need)
+        yield _search(root, "its first steps are quick", needs.STILL_NO_SOLUTION)
+        yield Attempt("termwise bound", direct.bound_each_term, root, "it is the weakest", needs.STILL_OPEN)
 
 
+@dataclass(frozen=True)
 class _Planner:
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    options: Options
 
     def in_frames(self, stage: Stage) -> Plan:
         """The user's coordinates suit a bounded domain, and scaled ones any other. The rest are reserves."""
-        task, system = stage.task, stage.task.system
-        if system.is_bounded and fits_floats(system):
-            yield from self.everything(stage, True)
-            first, others = None, [lambda _: Scaling.apply(task)]
-        else:
-            first, others = Scaling.apply(task), []
-            yield from self.fitted(stage, first)
-        rows = 0 if stage.task.is_too_large else task.relaxation.matrix_size
-        gap = policy.SMALL_REDO_GAP if rows <= policy.SMALL_ROWS else policy.LARGE_REDO_GAP
-        need = Need(f"if the gap is over {gap:g}", lambda ledger: rows and ledger.gap >= gap)
-        if first and fits_floats(system):
-            yield Branch("the given coordinates", lambda _: self.everything(stage), stage, need)
-        for find in [*others, lambda best: best and Scaling.apply(task, best)]:
-            yield Branch("other coordinates", partial(self._reframed, stage, first, find), stage, need)
-
-    def _reframed(
-        self,
-        stage: Stage,
-        first: Scaling | None,
-        find: Callable[[Solution | None], Scaling | None],
-        best: Solution | None,
-    ) -> Plan:
-        if (scaling := find(best)) and not (first and scaling.task.problem == first.task.problem):
-            yield from self.everything(stage.then(scaling))
-
-    def fitted(self, stage: Stage, scaling: Scaling | None) -> Plan:
-        scaled = stage.then(scaling)
-        if (
-            stage.task.system.is_bounded
-            or stage.task.is_too_large
-            or stage.task.relaxation.sparsity
-            or is_tiny(stage.task.relaxation)
-        ):
-            yield from self.everything(scaled, True)
+        task, is_representable = stage.task, fits_floats(stage.task.system)
+        is_left_alone = task.system.is_bounded and is_representable
+        first = None if is_left_alone else Scaling.apply(task)
+        yield from self._widening(stage, first)
+        if task.is_too_large:
             return
 
+        def about(best: Solution | None) -> Plan:
+            scaling = Scaling.apply(task, best)
+            if scaling and not (first and scaling.task.problem == first.task.problem):
+                yield from self.everything(stage.then(scaling), False)
+
+        need = needs.gap_over(policy.redo_gap(task))
+        if is_left_alone:
+            yield Branch("scaled coordinates", lambda _: about(None), stage, need)
+        elif first and is_representable:
+            yield Branch("the given coordinates", lambda _: self.everything(stage, False), stage, need)
+        yield Branch("coordinates about a solution", lambda best: about(best) if best else (), stage, need)
+
+    def _widening(self, stage: Stage, scaling: Scaling | None) -> Plan:
         def widened(best: Solution | None) -> Plan:
-            wider = best and Scaling.widened(stage.task, scaling, best)
-            return self.everything(stage.then(wider) if wider else scaled, True)
-
-        yield Attempt("local search", Workspace.explore, scaled, "a solution shows the variables' size")
-        yield Branch("the relaxation, scaled to the best solution", widened, scaled)
-
-    def everything(self, stage: Stage, is_first: bool = False) -> Plan:
-        """Cheap proofs are tried once, in the first coordinates."""
-        task, options = stage.task, self.options
-        if stage.task.is_too_large or not policy.is_low_rank(task, options) or task.system.group:
-            yield Attempt(
-                "local search", Workspace.explore, stage, "a solution is half of an answer", _NO_SOLUTION
+            return self.everything(
+                stage.then((best and Scaling.widened(stage.task, scaling, best)) or scaling)
             )
-        if not task.problem.sense:
-            yield from self.shortcuts(stage)
-        is_early = is_first and (stage.task.is_too_large or policy.is_costly(task, options))
-        if is_early:
-            yield Branch("cheap proofs", lambda _: self.cheap_proofs(stage, True), stage)
-        if stage.task.is_too_large:
+
+        if policy.scales_to_solution(stage.task):
+            yield _search(scaled := stage.then(scaling), "a solution shows the variables' size")
+            yield Branch(
+                "the relaxation", lambda best: widened(best) if best else self.everything(scaled), scaled
+            )
+        else:
+            yield from widened(None)
+
+    def everything(self, stage: Stage, with_cheap_proofs: bool = True) -> Plan:
+        task, options, sense = stage.task, self.options, stage.task.problem.sense
+        if searches_first := policy.searches_first(task, options):
+            yield _search(stage, "a solution is half of an answer")
+        if not sense:
+            yield from self._shortcuts(stage)
+        if is_early := with_cheap_proofs and policy.is_costly(task, options):
+            yield from self._cheap_proofs(stage)
+        if task.is_too_large:
             return
         if task.system.group and options.is_native and not task.relaxation.sparsity:
             yield Attempt("symmetry", use_symmetry, stage, "the blocks shrink with the group")
-        yield from self.optimising(stage) if task.problem.sense else self.deciding(stage)
-        if is_first:
-            yield Branch("cheap proofs", lambda _: self.cheap_proofs(stage, False, is_early), stage)
-        if task.problem.sense:
-            yield from self.doubts(stage)
-        is_discrete = task.system.ring.domain.kinds.all()
-        need = Need(
-            "if the question is open, or closed only by an estimate",
-            lambda ledger: not ledger.is_over or (ledger.rests_on_estimate and not is_discrete),
-            once_settled=True,
-        )
+        if sense and searches_first and not task.system.is_bounded:
+            yield _reduced(
+                "the constraints alone", WithoutObjective.apply, self.everything, stage, needs.NO_SOLUTION
+            )
+        if sense and policy.seeks_ray_first(task):
+            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound")
+        if is_odd_first := policy.prefers_odd_degree(task):
+            yield self._lower(stage, task.degree - 1, self._solved)
+        yield _part("the relaxation", self._solved, stage)
+        if not searches_first:
+            yield _search(stage, "rounding has found none")
+        if with_cheap_proofs:
+            yield from () if is_early else self._typed(stage)
+            yield from self._descending(stage, task.degree - 1 - is_odd_first)
+        if sense:
+            yield from self._doubts(stage, searches_first)
+        need = needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED
         yield Attempt("high precision", refine, stage, "it needs no interior point and no scaling", need)
 
-    def cheap_proofs(self, stage: Stage, is_early: bool, were_early: bool = False) -> Plan:
-        task, options = stage.task, self.options
-        if stage.root.task.problem.sense and not were_early and direct.typed_proof(stage.root.task):
-            yield Attempt(
-                "typed squares", direct.use_typed_squares, stage.root, "the objective is its own proof"
-            )
-        fits = not stage.task.is_too_large
-        allowed = policy.CHEAP_SHARE * policy.seconds_for(task, options) if fits else policy.UNFIT_SECONDS
-        # Linear constraints leave the highest moments unbounded, and then no Gram matrix is definite.
-        odd = [] if is_early or task.system.is_bounded or not task.system.inequalities else [task.degree - 1]
-        for degree in [*range(2, task.degree, 2), *odd]:
-            if (lower := LowerDegree.apply(task, degree)) and not (
-                inner := stage.then(lower)
-            ).task.is_too_large:
-                is_cheap = degree % 2 == 0 and policy.seconds_for(lower.task, options) <= allowed
-                if is_cheap if is_early else not (were_early and is_cheap):
-                    parts = self.bounding if task.problem.sense else self.deciding
-                    yield Branch(lower.name, partial(_ignoring, parts, inner), inner)
+    def _cheap_proofs(self, stage: Stage) -> Plan:
+        yield from self._typed(stage)
+        for degree in range(2, stage.task.degree, 2):
+            yield self._lower(stage, degree, partial(self._solved_if_cheap, stage.task))
 
-    def optimising(self, stage: Stage) -> Plan:
-        task = stage.task
-        if not task.system.is_bounded:
-            yield self._of(
-                stage, WithoutObjective.apply, self.everything, "the constraints alone", _NO_SOLUTION
-            )
-            if self._has_early_ray(stage):
-                yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound")
-        yield Branch("the bound", lambda _: self.bounding(stage), stage)
+    def _typed(self, stage: Stage) -> Plan:
+        if stage.root.task.problem.sense and direct.typed_proof(stage.root.task):
+            yield Attempt("typed squares", direct.use_typed_squares, stage.root, "the cost is its own proof")
 
-    def doubts(self, stage: Stage) -> Plan:
+    def _solved_if_cheap(self, outer: Task, stage: Stage) -> Plan:
+        return self._solved(stage) if policy.is_far_cheaper(stage.task, outer, self.options) else ()
+
+    def _descending(self, stage: Stage, degree: int) -> Plan:
+        """Each lower degree in turn. Once one is solved to the gap, those below it cannot do better."""
+
+        def parts(inner: Stage) -> Plan:
+            yield _part("the relaxation", self._solved, inner)
+            yield from self._descending(inner, inner.task.degree - 1)
+
+        degree -= degree % 2 and not policy.has_odd_degree(stage.task)
+        if degree >= 2:
+            yield self._lower(stage, degree, parts, needs.OPEN)
+
+    def _lower(
+        self, stage: Stage, degree: int, parts: Callable[[Stage], Plan], need: Need = needs.ALWAYS
+    ) -> Branch:
+        return _reduced(f"degree {degree}", partial(LowerDegree.apply, degree=degree), parts, stage, need)
+
+    def _doubts(self, stage: Stage, was_tested: bool) -> Plan:
         """Why there may be no bound, and whether a bound is about no solution at all."""
-        if not (stage.task.system.is_bounded or self._has_early_ray(stage)):
-            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound", _NO_BOUND)
-        is_small, was_tested = is_tiny(stage.task.relaxation), not stage.task.system.is_bounded
+        task = stage.task
+        if not (task.system.is_bounded or policy.seeks_ray_first(task)):
+            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound", needs.NO_BOUND)
+        need = needs.refutable(was_tested and not task.system.is_bounded, is_tiny(task.relaxation))
+        yield _reduced("the constraints alone", WithoutObjective.apply, self.everything, stage, need)
 
-        def is_in_doubt(ledger: Ledger) -> bool:
-            is_known = ledger.refutation or ledger.pseudo or ledger.is_irrefutable
-            return not (is_known or (was_tested and not ledger.solution)) and (is_small or not ledger.settled)
+    def _solved(self, stage: Stage) -> Plan:
+        task = stage.task
+        if not task.problem.sense:
+            yield from self._deciding(stage)
+            return
+        split = ChordalSplit.apply(task) if policy.may_split(task, self.options) else None
+        if split and policy.is_cheaper(split.task, task, self.options):
+            yield _part("the cliques", self._bounding, stage.then(split))
+        yield _part("the rows", self._bounding, stage)
 
-        need = Need("if the constraints may be refutable", is_in_doubt, once_settled=True)
-        yield self._of(stage, WithoutObjective.apply, self.everything, "the constraints alone", need)
-
-    def _has_early_ray(self, stage: Stage) -> bool:
-        return not is_tiny(stage.task.relaxation) and stage.task.system.ring.count <= policy.RAY_VARIABLES
-
-    def bounding(self, stage: Stage) -> Plan:
-        task, options = stage.task, self.options
-        split = None if policy.is_low_rank(task, options) else ChordalSplit.apply(task)
-        if split and policy.is_cheaper(split.task, task, options):
-            yield Branch("the cliques", lambda _: self._on_rows(stage.then(split)), stage)
-        yield Branch("the rows", lambda _: self._on_rows(stage), stage)
-
-    def _on_rows(self, whole: Stage) -> Plan:
+    def _bounding(self, whole: Stage) -> Plan:
         options, pruning = self.options, Pruned.apply(whole.task)
         stage = whole.then(pruning)
         task, relaxation = stage.task, stage.task.relaxation
         if pruning and pruning.rules_out_bounds:
-            yield Attempt("pruning", direct.prove_no_bound, stage, "a term of the cost is out of reach")
-        if not relaxation.matrix_size or (pruning and pruning.rules_out_bounds):
+            if stage.keeps_value:
+                yield Attempt("pruning", direct.prove_no_bound, stage, "a term of the cost is out of reach")
             return
-        keeps_value = all(reduction.keeps_value for reduction in stage.reductions)
-        may_peel = keeps_value and not (task.system.is_bounded or is_tiny(relaxation))
+        if not relaxation.matrix_size:
+            return
+        may_peel = stage.keeps_value and not (task.system.is_bounded or is_tiny(relaxation))
         early, late = (partial(Peeling.apply, patience=count) for count in policy.PEELING_PATIENCE)
         if may_peel and pruning:
-            yield self._of(stage, early, self.in_frames, "the cost less its forced squares")
-
+            yield _reduced("forced squares", early, self.in_frames, stage)
         solver = policy.solver_for(task, options)
-        if suits_face(task, options):
-            why = "it is the quickest if the relaxation is tight"
-            yield Attempt("face", try_face, stage, why, _A_SOLUTION, solver, policy.cost_of(task, FACE))
-        yield self._solving(close_gap, stage, solver, "it suits the size and the domain")
+        if policy.suits_face(task, options):
+            why, cost = "it is the quickest if the relaxation is tight", policy.cost_of(task, FACE)
+            yield Attempt("face", try_face, stage, why, needs.A_SOLUTION, solver, cost)
+        yield _solving(close_gap, stage, solver, "it suits the size and the domain")
         if second := policy.second_solver(task, options):
-            yield self._solving(close_gap, stage, second, "splitting was slow")
+            yield _solving(close_gap, stage, second, "splitting has had its share of the time", needs.OPEN)
         if may_peel:
-            yield self._of(stage, late, self.in_frames, "the cost less more forced squares", _NO_ANSWER)
-        if is_tiny(relaxation) and keeps_value:
-            yield Attempt("exact value", exact_value, stage, "it may be a simple fraction", _ROUGH_VALUE)
+            yield _reduced("more forced squares", late, self.in_frames, stage, needs.NO_ANSWER)
+        if is_tiny(relaxation) and stage.keeps_value:
+            yield Attempt("exact value", exact_value, stage, "it may be a simple fraction", needs.ROUGH_VALUE)
 
-    def shortcuts(self, stage: Stage) -> Plan:
+    def _shortcuts(self, stage: Stage) -> Plan:
         """Refutations that need no relaxation of the whole system."""
-        yield from self._closure(stage)
         if self.options.is_native:
-            yield self._of(stage, Parities.apply, self._closure, "parities")
+            yield from _closure(stage)
+            yield _reduced("parities", Parities.apply, _closure, stage)
         for find in (Violation.of_claim, Violation.of_clauses):
-            yield self._of(stage, find, self._violation, "a positive least violation")
-
-    def _closure(self, stage: Stage) -> Plan:
-        task = stage.task
-        if self.options.is_native and (cost := parity_cost(task.problem, task.system.ring, task.even_degree)):
-            yield Attempt(
-                "parity closure", direct.close_parities, stage, "it decides such systems", cost=cost
-            )
+            yield _reduced("the least violation", find, self._violation, stage)
 
     def _violation(self, stage: Stage) -> Plan:
-        yield Attempt("local search", Workspace.explore, stage, "a point without violation would end this")
+        yield _search(stage, "a point without violation would end this")
+        if policy.is_costly(stage.task, self.options):
+            yield from self._cheap_proofs(stage)
         if not stage.task.is_too_large:
-            if policy.is_costly(stage.task, self.options):
-                yield Branch("cheap proofs", lambda _: self.cheap_proofs(stage, True), stage)
-            yield Branch("the bound", lambda _: self.bounding(stage), stage)
+            yield _part("the relaxation", self._solved, stage)
 
-    def deciding(self, stage: Stage) -> Plan:
+    def _deciding(self, stage: Stage) -> Plan:
         """A refutation needs the pruned rows gone. Moments are extended to them, or sought with them."""
-        task = stage.task
-        if task.relaxation.matrix_size**3 > 2 * policy.SEARCH_WORK:
-            yield Attempt(
-                "local search", direct.search_longer, stage, "a solution costs less than the solver"
-            )
+        if policy.search_effort(stage.task) > 2:
+            yield Attempt("longer search", direct.search_longer, stage, "it costs less than the solver")
 
-        def on_rows(_: object) -> Plan:
-            pruned = stage.then(Pruned.apply(task))
-            stages = dict.fromkeys((pruned, stage) if pruned.task.relaxation.matrix_size else (stage,))
-            for each in list(stages)[: 1 if task.relaxation.sparsity else 2]:
-                solver = policy.solver_for(each.task, self.options)
-                yield self._solving(decide, each, solver, "the least eigenvalue's sign decides the degree")
+        def deciding(rows: Stage, need: Need = needs.ALWAYS) -> Attempt:
+            solver = policy.solver_for(rows.task, self.options)
+            return _solving(direct.decide, rows, solver, "the least eigenvalue's sign decides", need)
 
-        yield Branch("the rows", on_rows, stage)
+        def pruned_first(whole: Stage) -> Plan:
+            pruning = Pruned.apply(whole.task)
+            if not (pruning and pruning.task.relaxation.matrix_size):
+                yield deciding(whole)
+                return
+            yield deciding(whole.then(pruning))
+            if not whole.task.relaxation.sparsity:
+                yield deciding(whole, needs.OPEN)
 
-    def _solving(
-        self, run: Callable[[Workspace], str | None], stage: Stage, solver: Solver, why: str
-    ) -> Attempt:
-        return Attempt(solver.name, run, stage, why, _ALWAYS, solver, policy.cost_of(stage.task, solver))
-
-    def _of(
-        self,
-        stage: Stage,
-        apply: Callable[..., Reduction | None],
-        parts: Callable[[Stage], Plan],
-        name: str,
-        need: Need = _ALWAYS,
-    ) -> Branch:
-        """The parts for the reduced stage, where the reduction applies."""
-        return Branch(name, lambda _: parts(stage.then(r)) if (r := apply(stage.task)) else (), stage, need)
+        yield _part("the rows", pruned_first, stage)
 
 
-def _ignoring(parts: Callable[[Stage], Plan], stage: Stage, _: object) -> Plan:
-    return parts(stage)
+def _search(stage: Stage, why: str, need: Need = needs.NO_SOLUTION) -> Attempt:
+    return Attempt("local search", Workspace.explore, stage, why, need)
+
+
+def _closure(stage: Stage) -> Plan:
+    task = stage.task
+    if cost := parity_cost(task.problem, task.system.ring, task.even_degree):
+        yield Attempt("parity closure", direct.close_parities, stage, "it decides such systems", cost=cost)
+
+
+def _solving(
+    run: Callable[[Workspace], str | None], stage: Stage, solver: Solver, why: str, need: Need = needs.ALWAYS
+) -> Attempt:
+    return Attempt(solver.name, run, stage, why, need, solver, policy.cost_of(stage.task, solver))
+
+
+def _part(name: str, parts: Callable[[Stage], Plan], stage: Stage, need: Need = needs.ALWAYS) -> Branch:
+    return Branch(name, lambda _: parts(stage), stage, need)
+
+
+def _reduced(
+    name: str,
+    apply: Callable[[Task], Reduction | None],
+    parts: Callable[[Stage], Plan],
+    stage: Stage,
+    need: Need = needs.ALWAYS,
+) -> Branch:
+    """The parts for the reduced stage, where the reduction applies."""
+    return Branch(name, lambda _: parts(stage.then(r)) if (r := apply(stage.task)) else (), stage, need)

@@ -1,6 +1,9 @@
 """Every threshold by which the plan chooses, and the choice of a solver. Times are estimates, in seconds."""
 
+import math
+
 from sos.budget import bytes_left
+from sos.certify.precise import is_tiny
 from sos.engine.options import Options
 from sos.reductions.task import Task
 from sos.relaxation.domain import Kind
@@ -14,6 +17,7 @@ COSTLY_SECONDS, COSTLY_SHARE = 0.5, 0.25
 PLAIN_COSTLY_SECONDS = 10.0  # on a plain domain, where the face method is usually far quicker than that
 CHEAP_SHARE = 0.2  # of a relaxation's time, for a lower degree to go first
 CHORDAL_SHARE = 0.5  # the same for a chordal split to replace it
+CHORDAL_SECONDS = 0.1  # below which none is sought
 UNFIT_SECONDS = 10.0  # for a lower degree to be tried where the degree itself does not fit
 
 # The interior-point method takes (unknowns, unknowns * rows^2) up to these; splitting takes the rest.
@@ -22,15 +26,16 @@ INTERIOR_POINT_FIRST = 2000, 2e7
 INTERIOR_POINT_SECOND = 6000, 3e8  # after splitting has had half the time that it would take
 SPARSE_WIDTH = 2500  # moments that one block of a sparse relaxation may read, for that method to take it
 LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
+FACE_SECONDS = 1.0  # off plain domains, the face method is tried before a solver that takes longer
 THREADED_ROWS = 300  # below this, waking threads costs more than they save
 
 DIRECTION_ROUNDS = {True: 12, False: 6}  # of splitting, by whether the domain is known to be bounded
+SEARCH_VARIABLES = 60  # with more, and general constraints, the search waits for the solver
 RAY_VARIABLES = 200  # with more, a ray is sought only once the solver has failed
 PEELING_PATIENCE = 3, 200  # squares that free no row, before and after the solver
 FINE_GAP, FINE_WORK = 1e-7, 4e4  # sought beyond the user's gap while the blocks' cubed sizes add up to less
 EXACT_VALUE_GAP = 1e-4  # below this, a bound may be near a simple rational value
 SIGN_GAP = 1e-7  # at which the search for a positive margin gives up
-# Below these gaps, scaling is not what holds the solver back. Large programs are slow to redo.
 SMALL_ROWS, SMALL_REDO_GAP, LARGE_REDO_GAP = 100, 1e-6, 1e-2
 SEARCH_WORK, MAX_EFFORT = 5e6, 200  # a system is searched with efforts up to rows^3 / SEARCH_WORK
 
@@ -75,7 +80,7 @@ def second_solver(task: Task, options: Options) -> Solver | None:
 def patience(task: Task, options: Options) -> float:
     """How many steps the first solver gets."""
     if second_solver(task, options) is None:
-        return float("inf")
+        return math.inf
     shape = task.relaxation.shape
     return 100 + shape.moments**3 / (4 * shape.cubes + 3e5 * len(shape.sizes))
 
@@ -92,13 +97,77 @@ def seconds_for(task: Task, options: Options) -> float:
     return cost_of(task, solver_for(task, options)).seconds
 
 
+def may_split(task: Task, options: Options) -> bool:
+    return not is_low_rank(task, options) and seconds_for(task, options) > CHORDAL_SECONDS
+
+
 def is_cheaper(split: Task, whole: Task, options: Options) -> bool:
     return seconds_for(split, options) < CHORDAL_SHARE * seconds_for(whole, options)
 
 
+def is_far_cheaper(lower: Task, task: Task, options: Options) -> bool:
+    allowed = UNFIT_SECONDS if task.is_too_large else CHEAP_SHARE * seconds_for(task, options)
+    return seconds_for(lower, options) <= allowed
+
+
 def is_costly(task: Task, options: Options) -> bool:
+    """Whether cheap proofs go first."""
     is_quick = is_plain(task.system) and not options.until_optimal
-    limit = min(
-        PLAIN_COSTLY_SECONDS if is_quick else COSTLY_SECONDS, COSTLY_SHARE * (options.time_limit or 1e9)
-    )
-    return seconds_for(task, options) > limit
+    seconds = PLAIN_COSTLY_SECONDS if is_quick else COSTLY_SECONDS
+    limit = min(seconds, COSTLY_SHARE * (options.time_limit or math.inf))
+    return task.is_too_large or seconds_for(task, options) > limit
+
+
+def suits_face(task: Task, options: Options) -> bool:
+    """On a small continuous problem the solver is as quick, and its moments show every minimiser."""
+    relaxation = task.relaxation
+    if not options.is_native or relaxation.sparsity or is_low_rank(task, options):
+        return False
+    if not is_plain(task.system) and task.system.problem.system:
+        return seconds_for(task, options) > FACE_SECONDS
+    return bool(relaxation.ring.domain.kinds.all()) or not is_tiny(relaxation)
+
+
+def searches_first(task: Task, options: Options) -> bool:
+    """Otherwise the solver's moments give a better start than random points, and sooner."""
+    if task.is_too_large or task.system.group or not task.problem.sense:
+        return True
+    is_hard = task.problem.system and not is_plain(task.system) and task.system.ring.count > SEARCH_VARIABLES
+    return not (is_hard or is_low_rank(task, options))
+
+
+def search_effort(task: Task) -> float:
+    return min(task.relaxation.matrix_size**3 / SEARCH_WORK, MAX_EFFORT)
+
+
+def scales_to_solution(task: Task) -> bool:
+    """Splitting needs moments of size about 1."""
+    if task.system.is_bounded or task.is_too_large or task.system.ring.count > SEARCH_VARIABLES:
+        return False
+    return not (task.relaxation.sparsity or is_tiny(task.relaxation))
+
+
+def seeks_ray_first(task: Task) -> bool:
+    system = task.system
+    return not (system.is_bounded or is_tiny(task.relaxation)) and system.ring.count <= RAY_VARIABLES
+
+
+def has_odd_degree(task: Task) -> bool:
+    """Whether an odd degree is more than the even one below it."""
+    system = task.system
+    return not system.is_bounded and any(system.degrees[number] % 2 for number in system.inequalities)
+
+
+def prefers_odd_degree(task: Task) -> bool:
+    """Linear bounds leave the highest moments unbounded, and then no Gram matrix is definite.
+
+    Pruning mends that, unless an equality shares those moments. One degree less always does.
+    """
+    system = task.system
+    is_linear = all(system.degrees[number] % 2 for number in system.inequalities)
+    return bool(task.problem.sense and system.equalities and is_linear and has_odd_degree(task))
+
+
+def redo_gap(task: Task) -> float:
+    """Below it, scaling is not what holds the solver back. Large programs are slow to redo."""
+    return SMALL_REDO_GAP if task.relaxation.matrix_size <= SMALL_ROWS else LARGE_REDO_GAP

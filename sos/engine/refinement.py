@@ -55,11 +55,12 @@ def refine(work: Workspace) -> None:
     relaxation, ledger, budget = work.relaxation, work.ledger, work.budget
     if budget.expired or ledger.no_bound or refinement_seconds(relaxation) == math.inf:
         return
-    if ledger.settled and work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK:
+    is_answered = any(each.ledger.settled for each in work.chain)
+    if is_answered and work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK:
         return
     budget.report("refine")
     if not ledger.offer(linear_refutation(relaxation.tables)):
-        effort = Effort(budget.proceed, max_work=QUICK_WORK if ledger.settled else MAX_WORK)
+        effort = Effort(budget.proceed, max_work=QUICK_WORK if is_answered else MAX_WORK)
         (_optimise if ledger.problem.sense else _decide)(work, effort)
 
 

@@ -176,7 +176,9 @@ class Workspace:
 
     def round(self, moments: np.ndarray) -> None:
         """Search for solutions near these moments."""
-        relaxation, deadline = self.relaxation, self.budget.deadline
+        relaxation, deadline, best = self.relaxation, self.budget.deadline, self.search.best
+        if best and self.ledger.between(self.ledger.low, best.cost) <= policy.FINE_GAP:
+            return
         if relaxation.sparsity:
             starts = tree_samples(relaxation.ring, relaxation.tables.monomials, moments, self.options.seed)
             self.search.improve(starts, deadline)

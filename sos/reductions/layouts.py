@@ -14,7 +14,9 @@ from sos.relaxation.relaxation import Relaxation
 
 _SPARSE_SHARE = 0.2  # of all pairs of variables, up to which those that occur together may have small cliques
 _MAX_CLIQUE = 200
-_COMPLETED_ROWS = 1500
+_FEW_VARIABLES = 100  # for cliques to be sought whatever that share
+# Variables up to which moments are completed, on a bounded domain and on any other, where checking is slower.
+_COMPLETED = {True: 1500, False: 100}
 
 
 class Pruned(Reduction):
@@ -50,7 +52,8 @@ class ChordalSplit(Reduction):
         system, ring = outer.system, outer.system.ring
         polynomials = [system.cost, *system.equalities.values(), *system.inequalities.values()]
         pairs = sum(len(terms.exact) for terms in polynomials) + len(ring.domain.zero_pairs)
-        if outer.degree != 2 or outer.sparsity != "auto" or pairs > _SPARSE_SHARE * ring.count**2:
+        is_full = pairs > _SPARSE_SHARE * ring.count**2 and ring.count > _FEW_VARIABLES
+        if outer.degree != 2 or outer.sparsity != "auto" or is_full:
             return None
         try:
             return cls(outer, Cliques(system, 2, max(_MAX_CLIQUE, ring.count / 2)))
@@ -61,7 +64,8 @@ class ChordalSplit(Reduction):
         super().__init__(
             outer, replace(outer, given=Relaxation(outer.system, 2, correlative_layout(cliques)))
         )
-        self.cliques, self.completes_moments = cliques.members, outer.system.ring.count < _COMPLETED_ROWS
+        self.cliques = cliques.members
+        self.completes_moments = outer.system.ring.count < _COMPLETED[outer.system.is_bounded]
 
     def lift(self, certificate: Certificate) -> Certificate | None:
         """A clique is made independent of the later ones, given the variables that it shares with them."""
@@ -83,7 +87,7 @@ class ChordalSplit(Reduction):
             matrix[np.ix_(fresh, others)] = matrix[np.ix_(others, fresh)].T
             is_seen[fresh] = is_given[np.ix_(*[np.append(0, clique)] * 2)] = True
         missing = pairs[~is_given[*pairs.T]]
-        filled = [int(value) for value in (matrix[*missing.T] * float(proof.denominator)).tolist()]
+        filled = [int(value) * proof.denominator >> 60 for value in (matrix[*missing.T] * 2.0**60).tolist()]
         numerators = np.concatenate([proof.numerators.astype(object), np.array(filled, object)])
         whole = replace(proof, monomials=np.vstack([proof.monomials, missing]), numerators=numerators)
         return replace(certificate, proof=whole)

@@ -27,3 +27,7 @@ class Stage:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(reduction.name for reduction in self.reductions)
+
+    @property
+    def keeps_value(self) -> bool:
+        return all(reduction.keeps_value for reduction in self.reductions)

@@ -16,12 +16,13 @@ from sos.certificate import Atom, Certificate, Curve, Functional, Identity, Mome
 from sos.conic import integers
 from sos.relaxation.domain import Kind, recognise
 from sos.relaxation.ring import widen
-from sos.relaxation.scaling import centroid, log_scales, log_size, round_size
+from sos.relaxation.scaling import centroid, linear_bounds, log_scales, log_size, round_size
 from sos.relaxation.system import System
 
 _MAX_VARIABLES, _MAX_TERMS = 400, 40_000
 _WORTH_SCALING = math.log(4)
 _WORTH_SHIFTING = 2  # scales
+_WIDE_BOX = 30  # times the size that the coefficients suggest
 _SMALL, _LARGE, _HUGE = math.log(1e-3), math.log(1e4), math.log(1e30)  # of a polynomial's largest coefficient
 
 
@@ -219,6 +220,11 @@ def _fitted(system: System, general: list[Polynomial], point: np.ndarray | None)
         }
 
     scales = scales_about({})
+    if point is None and (boxes := _boxes(system, scales, paired)).scales:
+        rest = [name for name in free if name not in boxes.scales]
+        sizes = zip(rest, log_scales(seen_from(boxes), rest).tolist(), strict=True)
+        others = {name: round_size(size) for name, size in sizes if abs(size) >= _WORTH_SCALING}
+        return Frame(system, boxes.centres, {x: s for x, s in {**boxes.scales, **others}.items() if s != 1})
     if point is None:
         cost, *constraints = seen_from(Frame(system, {}, scales))
         shifts = centroid([cost, *constraints] if cost.degree > 1 else constraints, movable).tolist()
@@ -237,6 +243,17 @@ def _fitted(system: System, general: list[Polynomial], point: np.ndarray | None)
         if abs(centre) > scale * (_WORTH_SHIFTING if point is None else ONE / 4):
             kept[name] = centre if centre.q <= 12 else (centre * 2 / scale).round() * scale / 2
     return Frame(system, kept, scales_about(kept) if kept else scales)
+
+
+def _boxes(system: System, guessed: dict[str, Rational], unmoved: set[str]) -> Frame:
+    """Takes each variable that has two bounds to about [-1, 1], unless they are far wider than it seems."""
+    centres, scales = {}, {}
+    for name, ((low, *_), (high, *_)) in linear_bounds(system).items():
+        middle = ZERO if name in unmoved else (low + high) / 2
+        scale = round_size(log_size(max(high - middle, middle - low)))
+        if scale <= _WIDE_BOX * guessed.get(name, ONE):
+            centres[name], scales[name] = (middle * 4 / scale).round() * scale / 4, scale
+    return Frame(system, {name: centre for name, centre in centres.items() if centre}, scales)
 
 
 def _short(value: float) -> Rational:

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sos.algebra import Polynomial, Rational
+from sos.relaxation.system import System
+
+Bound = tuple[Rational, Rational, int, str]  # its end, its slope, the constraint's number, the variable
 
 
 def log_size(value: Rational) -> float:
@@ -92,3 +95,23 @@ def round_size(logarithm: float) -> Rational:
     """The nearest of 1, 2 or 5 times a power of ten, which keeps decimal data short."""
     exponent, rest = divmod(logarithm / math.log(10), 1)
     return Rational(10) ** int(exponent) * (1, 2, 5, 10)[int(np.searchsorted([0.15, 0.5, 0.85], rest))]
+
+
+def linear_bounds(system: System) -> dict[str, tuple[Bound, Bound]]:
+    """The tightest lower and upper bound of each continuous variable that has both, and room between."""
+    sides: dict[tuple[str, bool], Bound] = {}
+    free = {
+        name
+        for name, kind in zip(system.problem.variables, system.ring.domain.kinds, strict=True)
+        if not kind
+    }
+    for number in system.inequalities:
+        polynomial = system.problem.system[number].polynomial
+        if polynomial.degree == 1 and len(names := polynomial.names()) == 1 and names <= free:
+            (name,) = names
+            slope = polynomial.terms[(name,)]
+            end, known = -polynomial.terms.get((), 0) / slope, sides.get((name, slope > 0))
+            if known is None or (end - known[0]) * slope > 0:
+                sides[name, slope > 0] = end, slope, number, name
+    pairs = {name: (low, sides.get((name, False))) for (name, is_low), low in sides.items() if is_low}
+    return {name: (low, high) for name, (low, high) in pairs.items() if high and low[0] < high[0]}

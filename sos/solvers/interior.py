@@ -10,10 +10,12 @@ import numpy as np
 
 from sos.budget import Pace
 from sos.conic.sdp import SDP, Iterate
+from sos.solvers.orthogonal import Orthogonal, is_affordable
 from sos.solvers.run import Proceed, Stop
 from sos.solvers.schur import Schur
 
 _MAX_STEPS = 120
+_LOST_DIGITS = 1e-10  # error in a step's dual equations, at which the Newton system is solved more carefully
 _PATIENCE = 12  # steps that leave the centrality about where it was
 
 
@@ -53,6 +55,7 @@ class InteriorPoint:
         self.count, self._pace = 0, Pace(self.schur.system.seconds)
         self.stop: Stop | None = None
         self._history: list[float] = []
+        self._orthogonal: Orthogonal | None = None
 
     @property
     def finished(self) -> bool:
@@ -90,7 +93,10 @@ class InteriorPoint:
             root, spectrum = balanced_roots(slack, gram)
             self._roots.append(root)
             self._spectra.append(spectrum)
-        self._solve = self.schur.factor([root @ root.mT for root in self._roots])
+        if self._orthogonal:
+            self._solve = self._orthogonal.factor(self._roots)
+        else:
+            self._solve = self.schur.factor([root @ root.mT for root in self._roots])
 
         diagonals = [spectrum[:, :, None] * np.eye(spectrum.shape[1]) for spectrum in self._spectra]
         predictor = self._direction([-diagonal for diagonal in diagonals])
@@ -105,6 +111,10 @@ class InteriorPoint:
             product = min(shrink, 1) * centrality * np.eye(spectrum.shape[1]) - a @ b
             targets.append((product + product.mT) / (spectrum[:, :, None] + spectrum[:, None, :]) - diagonal)
         step = self._direction(targets)
+        if not self._orthogonal and self._error(step) > _LOST_DIGITS and is_affordable(self.sdp):
+            self._orthogonal = Orthogonal(self.sdp)
+            self._step()
+            return
         share = 0.9 + 0.08 * shortest
         primal, dual = self._reach(step.scaled_slack, share), self._reach(step.scaled_gram, share)
         self.moments, self.slack = self.moments + primal * step.moments, self.slack + primal * step.slack
@@ -122,6 +132,16 @@ class InteriorPoint:
         elif self.count >= _MAX_STEPS:
             self.stop = Stop.STEP_LIMIT
 
+    def _excess(self, gram: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+        """What the dual equations miss by after these changes."""
+        reached = self.adjoint @ (self.gram + gram) + self.equalities_adjoint @ (
+            self.multipliers + multipliers
+        )
+        return reached - self.cost
+
+    def _error(self, step: _Direction) -> float:
+        return float(np.abs(self._excess(step.gram, step.multipliers)).max())
+
     def _direction(self, targets: list[np.ndarray]) -> _Direction:
         """The Newton step, iteratively refined, whose scaled changes of M and S add up to `targets`."""
         sdp, count = self.sdp, len(self.cost)
@@ -131,11 +151,8 @@ class InteriorPoint:
         gram = self._outward(scaled_gram)
         is_rough = count > 5000 and self.centrality > 1e-4  # the next step makes up for this one's error
         for _ in range(1 if is_rough else 2 if self.centrality > 1e-6 else 3):
-            excess = self.adjoint @ (self.gram + gram) + self.equalities_adjoint @ (
-                self.multipliers + multipliers
-            )
             shortfall = sdp.right_side - sdp.equalities @ (self.moments + moments)
-            solution = self._solve(np.concatenate([excess - self.cost, shortfall]))
+            solution = self._solve(np.concatenate([self._excess(gram, multipliers), shortfall]))
             change = sdp.operator @ solution[:count]
             scaled = self._inward(change)
             moments, multipliers, slack = (

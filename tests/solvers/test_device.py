@@ -40,7 +40,7 @@ def test_a_failure_keeps_what_was_proved(monkeypatch, error, advice):
         raise error
 
     monkeypatch.setattr("sos.engine.plan.close_gap", prove_something_and_fail)
-    monkeypatch.setattr("sos.engine.plan.suits_face", lambda *_: False)
+    monkeypatch.setattr("sos.engine.policy.suits_face", lambda *_: False)
     monkeypatch.setattr("sos.engine.plan.refine", lambda _: None)
     problem = instance("quadratic", 6, 0)
     result = sos.solve(problem, 4, device="torch-cpu")

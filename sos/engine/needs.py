@@ -1,0 +1,39 @@
+"""The conditions under which parts of a plan are run."""
+
+from dataclasses import replace
+
+from sos.engine import policy
+from sos.engine.attempts import Need
+from sos.engine.ledger import Ledger
+
+ALWAYS = Need()
+OPEN = Need("if the question is still open")
+OPEN_OR_ESTIMATED = Need(
+    "if the question is open, or closed only by an estimate",
+    lambda ledger: not ledger.is_over or ledger.rests_on_estimate,
+    once_settled=True,
+)
+NO_ANSWER = Need("if nothing is proved", lambda ledger: not (ledger.bound or ledger.is_over))
+NO_BOUND = Need("if no bound is proved", lambda ledger: not ledger.bound, once_settled=True)
+NO_SOLUTION = Need("if no solution is known", lambda ledger: ledger.solution is None)
+A_SOLUTION = Need("if a solution is known", lambda ledger: ledger.solution is not None)
+ROUGH_VALUE = Need(
+    "if the bound is nearly the value",
+    lambda ledger: ledger.bound and ledger.proved_gap and ledger.gap <= policy.EXACT_VALUE_GAP,
+    once_settled=True,
+)
+STILL_OPEN, STILL_NO_SOLUTION = (replace(need, once_late=True) for need in (OPEN, NO_SOLUTION))
+
+
+def gap_over(gap: float) -> Need:
+    return Need(f"if the gap is over {gap:g}", lambda ledger: ledger.gap >= gap)
+
+
+def refutable(was_tested: bool, is_small: bool) -> Need:
+    """A bound says little if nothing is feasible. That was tested earlier if no solution was known then."""
+
+    def holds(ledger: Ledger) -> bool:
+        is_known = ledger.pseudo or ledger.is_irrefutable or (was_tested and not ledger.solution)
+        return not is_known and (is_small or not ledger.settled)
+
+    return Need("if the constraints may be refutable", holds, once_settled=True)
