@@ -3,7 +3,7 @@
 from sos.planted.calibration import calibrated_moments, pseudo_calibrate, transfer
 from sos.planted.catalogue import MODELS, make
 from sos.planted.decisions import Decision, cutoff, distinguish, run_baseline
-from sos.planted.formulas import Csp, Formula, Xor
+from sos.planted.formulas import Csp, SignedScopes, Xor
 from sos.planted.graphs import BlockModel, Clique, DensestSubgraph
 from sos.planted.low_degree import low_degree_norm, low_degree_threshold
 from sos.planted.model import Guess, Instance, Model
@@ -25,11 +25,11 @@ __all__ = [
     "Decision",
     "DensestSubgraph",
     "Estimate",
-    "Formula",
     "Guess",
     "HollowWignerPca",
     "Instance",
     "Model",
+    "SignedScopes",
     "SignedSpikePca",
     "SphericalTensorPca",
     "Subsampling",

@@ -6,7 +6,6 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
@@ -20,6 +19,7 @@ from sos.planted.model import Generator, Guess, Model, random_signs
 from sos.planted.overlaps import over_signs, truncated_product
 from sos.planted.parameters import parameter
 from sos.planted.statistics import binomial_floor
+from sos.problems.formulas import walsh
 
 PREDICATES: dict[str, Callable[[tuple[int, ...]], bool]] = {
     "xor": lambda signs: math.prod(signs) == 1,
@@ -30,7 +30,7 @@ PREDICATES: dict[str, Callable[[tuple[int, ...]], bool]] = {
 }
 
 
-class Formula(NamedTuple):
+class SignedScopes(NamedTuple):
     """The constraints P(x[scopes[c]] * signs[c]) == targets[c]."""
 
     scopes: np.ndarray  # (m, arity) indices from 0
@@ -38,13 +38,7 @@ class Formula(NamedTuple):
     targets: np.ndarray  # (m,)
 
 
-def _walsh(values: np.ndarray) -> np.ndarray:
-    """Entry S is the sum of values[z] z^S, where index 0 of an axis stands for z = -1, or for i not in S."""
-    transform = reduce(np.kron, [np.array([[1, 1], [-1, 1]])] * values.ndim)
-    return (transform @ values.ravel()).reshape(values.shape)
-
-
-def _spectral(model: Any, formula: Formula, degree: int | None = None) -> Guess:
+def _spectral(model: Any, formula: SignedScopes, degree: int | None = None) -> Guess:
     """The spectral matrix of the parities of least order in the predicate's Fourier expansion."""
     parities = [(np.flatnonzero(index), value) for index, value in np.ndenumerate(model.spectrum()) if value]
     order = model.least_order()
@@ -89,7 +83,7 @@ class RandomFormula(Model):
         return np.where(values, 1, -1).reshape((2,) * self.arity)
 
     def spectrum(self) -> np.ndarray:
-        return _walsh(self.table())
+        return walsh(self.table())
 
     def least_order(self) -> int:
         """The fewest variables whose parity correlates with the predicate."""
@@ -105,46 +99,46 @@ class RandomFormula(Model):
     def terms(self) -> float:
         return self.density * self.n * np.count_nonzero(self.spectrum())
 
-    def null(self, rng: Generator) -> Formula:
+    def null(self, rng: Generator) -> SignedScopes:
         tuples = self.n**self.arity
         if tuples >= 2**63:
             raise LimitError(f"n^arity is past the limit of 2^63 tuples. Use a smaller n than {self.n:,}.")
         count = rng.binomial(tuples, min(1.0, self.density * self.n / tuples))
         chosen = np.unravel_index(rng.choice(tuples, count, replace=False), (self.n,) * self.arity)
-        return Formula(
+        return SignedScopes(
             np.stack(chosen, axis=1), random_signs(rng, (count, self.arity)), random_signs(rng, count)
         )
 
-    def planted(self, rng: Generator) -> tuple[Formula, np.ndarray]:
+    def planted(self, rng: Generator) -> tuple[SignedScopes, np.ndarray]:
         formula, hidden = self.null(rng), random_signs(rng, self.n)
         true = self.table()[tuple((hidden[formula.scopes] * formula.signs + 1).T // 2)]
         redrawn = rng.random(len(true)) < self.noise
         return formula._replace(targets=np.where(redrawn, formula.targets, true)), hidden
 
-    def problem(self, data: Formula) -> Problem:
+    def problem(self, data: SignedScopes) -> Problem:
         return problems.csp(
             self.table(), data.scopes.tolist(), data.signs.tolist(), data.targets.tolist(), self.n
         )
 
-    def threshold(self, data: Formula) -> float:
+    def threshold(self, data: SignedScopes) -> float:
         return binomial_floor(len(data.targets), 1 - self.noise / 2)
 
     def resample(
         self, data: Any, solution: np.ndarray, rate: float, rng: Generator
     ) -> tuple[Any, np.ndarray]:
         """One coin for each tuple decides whether its constraint, or its lack of one, is kept."""
-        both = Formula(*map(np.concatenate, zip(data, self.null(rng), strict=True)))
+        both = SignedScopes(*map(np.concatenate, zip(data, self.null(rng), strict=True)))
         tuples, which = np.unique(both.scopes, axis=0, return_inverse=True)
         old = np.arange(len(which)) < len(data.targets)
         taken = (rng.random(len(tuples)) < rate)[which.ravel()] == old
-        return Formula(*(part[taken] for part in both)), solution
+        return SignedScopes(*(part[taken] for part in both)), solution
 
     def norm_squared(self, degree: int) -> Rational:
         """Degree counts the tuples that a character touches."""
         n, arity = self.n, self.arity
         weight = to_rational(self.density) / n ** (arity - 1) * (1 - to_rational(self.noise)) ** 2
         # E_z[P(z) P(z u)] is the sum over S of (P's coefficient at S)^2 u^S. Here index 1 means u_i = -1.
-        correlations = _walsh(np.flip(self.spectrum() ** 2))
+        correlations = walsh(np.flip(self.spectrum() ** 2))
         kinds = Counter((sum(u), int(value)) for u, value in np.ndenumerate(correlations) if value)
 
         def given(j: int) -> Rational:

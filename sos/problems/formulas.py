@@ -157,6 +157,14 @@ def _parity_equations(
     return x, list(zip(monomials, _signs(parities, len(rows), "parities"), strict=True))
 
 
+def walsh(values: np.ndarray) -> np.ndarray:
+    """Entry S is the sum of values[z] z^S, where index 0 of an axis stands for z = -1, or for i not in S."""
+    for axis in range(values.ndim):
+        false, true = values.take(0, axis), values.take(1, axis)
+        values = np.stack([true + false, true - false], axis)
+    return values
+
+
 def _fourier(predicate: Any, arity: int) -> list[tuple[list[int], Rational]]:
     """The non-zero coefficients of P as a multilinear polynomial, each with the places of its factors."""
     _require_width(arity)
@@ -165,10 +173,7 @@ def _fourier(predicate: Any, arity: int) -> list[tuple[list[int], Rational]]:
         raise InputError(
             f"The predicate must give true or false (+1 or -1) at each of the {2**arity} points."
         )
-    values = np.array([1 if value == 1 else -1 for value in table]).reshape((2,) * arity)
-    for axis in range(arity):
-        false, true = values.take(0, axis), values.take(1, axis)
-        values = np.stack([true + false, true - false], axis)
+    values = walsh(np.array([1 if value == 1 else -1 for value in table]).reshape((2,) * arity))
     return [
         (np.flatnonzero(index).tolist(), Rational(int(value), 2**arity))
         for index, value in np.ndenumerate(values)

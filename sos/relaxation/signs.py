@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sos.budget import checkpoint
+from sos.conic.gf2 import ParityEchelon
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring
 
@@ -20,7 +21,7 @@ class SignClasses:
 
     def __init__(self, ring: Ring, invariant: Iterable[np.ndarray], uniform: Iterable[np.ndarray]) -> None:
         """`invariant` monomials must keep their sign; those of each `uniform` array must flip together."""
-        self._rows: dict[int, set[int]] = {}  # an echelon form of the patterns, by largest variable
+        self._patterns = ParityEchelon[set[int]]()
         self._random = np.random.default_rng(0).integers(1, 2**63, ring.count + 1)
         self._random[0] = 0
         self._labels = self._random.copy()
@@ -30,27 +31,16 @@ class SignClasses:
         for patterns in _chunks([bits, *invariant, *ratios]):
             checkpoint("sign symmetry")
             for pattern in patterns[self.of(patterns) != 0].tolist():
-                self._add(pattern)
+                self._patterns.add({k for k in pattern if k and pattern.count(k) % 2})
                 fresh += 1
-            if 4 * fresh > len(self._rows):  # stale labels only let through patterns that add nothing
+            if 4 * fresh > len(self._patterns.rows):  # stale labels only let through redundant patterns
                 self._relabel()
                 fresh = 0
         self._relabel()
 
-    def _add(self, pattern: list[int]) -> None:
-        odd = {variable for variable in pattern if variable and pattern.count(variable) % 2}
-        while odd and (head := max(odd)) in self._rows:
-            odd ^= self._rows[head]
-        if odd:
-            self._rows[max(odd)] = odd
-
     def _relabel(self) -> None:
-        labels = self._random.tolist()
-        for head in sorted(self._rows):
-            labels[head] = 0
-            for variable in self._rows[head] - {head}:
-                labels[head] ^= labels[variable]
-        self._labels = np.array(labels, np.int64)
+        self._labels = self._random.copy()
+        self._patterns.complete(self._labels)
 
     def of(self, monomials: np.ndarray) -> np.ndarray:
         return np.bitwise_xor.reduce(self._labels[monomials], axis=1)
