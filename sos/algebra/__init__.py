@@ -1,8 +1,9 @@
 """Exact sparse polynomials over the rationals, their text form, and problems made of them."""
 
+from sos.algebra.constraint import Constraint
 from sos.algebra.numbers import Rational, to_fraction, to_rational
 from sos.algebra.parser import parse, parse_constraint
-from sos.algebra.polynomial import Constraint, Monomial, Polynomial
+from sos.algebra.polynomial import Monomial, Polynomial
 from sos.algebra.problem import Problem, to_constraint, to_polynomial
 from sos.algebra.variables import variables
 

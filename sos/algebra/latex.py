@@ -10,7 +10,8 @@ from sos.algebra.names import shown
 from sos.algebra.numbers import Rational
 
 if TYPE_CHECKING:
-    from sos.algebra.polynomial import Constraint, Polynomial
+    from sos.algebra.constraint import Constraint
+    from sos.algebra.polynomial import Polynomial
     from sos.algebra.problem import Problem
 
 _TERMS_SHOWN, _CONSTRAINTS_SHOWN = 40, 10

@@ -38,6 +38,10 @@ def shown(text: str) -> str:
     return text if text.isascii() else "".join(escaped(c) if _fault(c) else c for c in text)
 
 
+def shorten(text: str, length: int = 60) -> str:
+    return text if len(text) <= length else text[: length - 4] + " ..."
+
+
 def respelling(text: str) -> str:
     """What is wrong with a misleading text, and how to write what it seems to say."""
     parts = [""]

@@ -6,6 +6,7 @@ signed  = {"+" | "-"} atom [("^" | "**") signed]
 atom    = number | name | "(" sum ")"
 """
 
+import math
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -13,9 +14,10 @@ from contextvars import ContextVar
 from typing import NoReturn
 
 from sos.algebra import squares
-from sos.algebra.names import NAME, misleads, respelling
+from sos.algebra.constraint import Constraint
+from sos.algebra.names import NAME, misleads, respelling, shorten
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, ONE, ZERO, Rational, parse_number
-from sos.algebra.polynomial import MAX_DEGREE, Constraint, Monomial, Polynomial, Terms, shorten
+from sos.algebra.polynomial import MAX_DEGREE, Monomial, Polynomial, Terms
 from sos.errors import InputError, LimitError, SosError
 
 _TOKEN = re.compile(
@@ -33,12 +35,12 @@ _file_allowance: ContextVar[int | None] = ContextVar("file_allowance", default=N
 
 
 @contextmanager
-def one_file() -> Iterator[None]:
+def one_file(most: float = math.inf) -> Iterator[None]:
     """Let the texts parsed inside share one allowance, so that many short powers cannot stall a reader."""
     if _file_allowance.get() is not None:
         yield
         return
-    token = _file_allowance.set(MAX_EXPANSION)
+    token = _file_allowance.set(int(min(MAX_EXPANSION, most)))
     try:
         yield
     finally:
@@ -63,6 +65,7 @@ class _Parser:
             self.shared += _PER_CHARACTER * len(text)
             self.allowance = min(self.allowance, self.shared)
             self.shared -= self.allowance
+        self.limit = self.allowance
 
     def fail(self, cause: str) -> NoReturn:
         raise InputError(f"Cannot read {shorten(self.text)!r}: {cause}")
@@ -192,7 +195,7 @@ class _Parser:
     def multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
         degree, bits = left.degree + right.degree, _bits(left.terms) + _bits(right.terms)
         self.require_degree(degree)
-        if min(len(left.terms), len(right.terms)) > 1 or degree > 16 or bits > 512:
+        if min(len(left.terms), len(right.terms)) > 1 or degree > 16 or bits > 512 or self.shared is not None:
             self.spend(len(left.terms) * len(right.terms) * (1 + degree // 16 + bits // 512))
         else:
             self.spend(len(left.terms) * len(right.terms) // 4)
@@ -207,7 +210,7 @@ class _Parser:
     def spend(self, work: int) -> None:
         self.allowance -= work
         if self.allowance < 0:
-            self.refuse(f"it passes the limit of {MAX_EXPANSION:,} products of terms. Write it expanded.")
+            self.refuse(f"it passes the limit of {self.limit:,} products of terms. Write it expanded.")
 
     def bounded(self, value: Rational) -> Rational:
         if value.height_bits() > MAX_BITS:

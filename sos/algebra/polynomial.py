@@ -1,4 +1,4 @@
-"""Sparse polynomials with rational coefficients, and the constraints that comparing them gives."""
+"""Sparse polynomials with rational coefficients."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 from sos.algebra import squares
-from sos.algebra.latex import constraint_latex, polynomial_latex
-from sos.algebra.names import shown
+from sos.algebra.constraint import Constraint
+from sos.algebra.names import shorten, shown
 from sos.algebra.numbers import (
     MAX_BITS,
     MAX_DIGITS,
@@ -67,7 +66,12 @@ class Polynomial:
         for factors, coefficient in terms:
             monomial, value = tuple(sorted(factors)), to_rational(coefficient)
             total[monomial] = total[monomial] + value if monomial in total else value
-        return Polynomial({monomial: value for monomial, value in total.items() if value})
+        return Polynomial.from_sums(total)
+
+    @staticmethod
+    def from_sums(terms: Terms) -> Polynomial:
+        """From sorted monomials and rationals, some of which may be 0."""
+        return Polynomial({monomial: value for monomial, value in terms.items() if value})
 
     @staticmethod
     def constant(value: Any) -> Polynomial:
@@ -235,7 +239,7 @@ class Polynomial:
             for right, b in right_terms:
                 monomial = tuple(sorted(left + right))
                 product[monomial] = product[monomial] + a * b if monomial in product else a * b
-        result = Polynomial({monomial: value for monomial, value in product.items() if value})
+        result = Polynomial.from_sums(product)
         if len(product) > 1:
             result.squares = squares.of_product(self._terms, self.squares, factor._terms, factor.squares)
         return result
@@ -329,13 +333,15 @@ class Polynomial:
         return shorten(shown(str(self)), 2000)
 
     def _repr_latex_(self) -> str:
+        from sos.algebra.latex import polynomial_latex
+
         return f"${polynomial_latex(self)}$"
 
     def to_sympy(self) -> Any:
         """The same polynomial as a sympy expression in plain symbols."""
         from sos.algebra.symbolic import to_sympy
 
-        return to_sympy(self)
+        return to_sympy(self.terms)
 
     _sympy_ = to_sympy  # or sympy.sympify would parse, and so evaluate, our text
 
@@ -349,10 +355,6 @@ def is_sympy(value: Any) -> bool:
     return hasattr(value, "free_symbols")
 
 
-def shorten(text: str, length: int = 60) -> str:
-    return text if len(text) <= length else text[: length - 4] + " ..."
-
-
 def _coerce(value: Any) -> Polynomial | None:
     if isinstance(value, Polynomial):
         return value
@@ -361,62 +363,5 @@ def _coerce(value: Any) -> Polynomial | None:
     if is_sympy(value):
         from sos.algebra.symbolic import polynomial_from_sympy
 
-        return polynomial_from_sympy(value)
+        return polynomial_from_sympy(value, Polynomial)
     return None
-
-
-@dataclass(frozen=True, eq=False)
-class Constraint:
-    """`polynomial == 0` or `polynomial >= 0`."""
-
-    polynomial: Polynomial
-    relation: Literal["==", ">="]
-
-    @property
-    def is_equality(self) -> bool:
-        return self.relation == "=="
-
-    def holds_at(self, point: Mapping[str, Any]) -> bool:
-        value = self.polynomial.evaluate(point)
-        return bool(value == 0 if self.is_equality else value >= 0)
-
-    def __bool__(self) -> bool:
-        """Whether an equality holds identically, so that `p == q` also compares polynomials."""
-        if not self.is_equality:
-            raise InputError("An inequality has no truth value. Write a <= x <= b as two constraints.")
-        return not self.polynomial.terms
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Constraint)
-            and self.relation == other.relation
-            and self.polynomial.terms == other.polynomial.terms
-        )
-
-    def __hash__(self) -> int:
-        return hash((self.polynomial, self.relation))
-
-    def sides(self) -> tuple[Polynomial, str, Rational]:
-        """The constraint as people write it, with its constant on the right."""
-        terms = self.polynomial.terms
-        left = Polynomial({monomial: value for monomial, value in terms.items() if monomial})
-        right = -terms.get((), ZERO)
-        if not self.is_equality and all(value < 0 for value in left.terms.values()):
-            return -left, "<=", -right
-        return left, self.relation, right
-
-    def to_sympy(self) -> Any:
-        from sos.algebra.symbolic import to_sympy
-
-        return to_sympy(self)
-
-    _sympy_ = to_sympy
-
-    def _repr_latex_(self) -> str:
-        return f"${constraint_latex(self)}$"
-
-    def __str__(self) -> str:
-        return " ".join(map(str, self.sides()))
-
-    def __repr__(self) -> str:
-        return shorten(shown(str(self)), 2000)

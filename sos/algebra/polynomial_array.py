@@ -1,12 +1,14 @@
 """NumPy arrays of polynomials, and their products with dense, sparse and pandas matrices."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
 from sos.algebra.arrays import exact_array, is_sparse, nonzero_entries
 from sos.algebra.numbers import ONE
-from sos.algebra.polynomial import Polynomial, Terms
+from sos.algebra.squares import Terms
 from sos.errors import InputError
 
 _COMPARISONS = (np.equal, np.less_equal, np.greater_equal)
@@ -23,8 +25,8 @@ class PolynomialArray(np.ndarray):
         matrix: Any = other if is_sparse(other) else np.asarray(other)
         if self.ndim == 0 or matrix.ndim == 0 or self.shape[-1] != matrix.shape[max(matrix.ndim - 2, 0)]:
             raise InputError(f"The shapes {self.shape} and {matrix.shape} do not fit for @.")
-        numeric = matrix.dtype.kind in "biuf" and all(isinstance(item, Polynomial) for item in self.flat)
-        if numeric and matrix.ndim == 2:
+        numeric = matrix.dtype.kind in "biuf" and all(hasattr(item, "from_sums") for item in self.flat)
+        if numeric and matrix.ndim == 2 and self.size:
             return _times_numbers(self, matrix)
         return np.matmul(self, matrix.toarray() if is_sparse(matrix) else matrix)
 
@@ -64,5 +66,5 @@ def _times_numbers(left: np.ndarray, matrix: Any) -> PolynomialArray:
                 term = weight if value is ONE else weight * value
                 total[monomial] = total[monomial] + term if monomial in total else term
         for j, total in enumerate(sums):
-            result[(*index, j)] = Polynomial({monomial: value for monomial, value in total.items() if value})
+            result[(*index, j)] = left.flat[0].from_sums(total)
     return result.view(PolynomialArray)

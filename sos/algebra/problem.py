@@ -9,12 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sos.algebra.latex import problem_latex
-from sos.algebra.names import DeclaredName, require_name, shown
+from sos.algebra.constraint import Constraint
+from sos.algebra.names import DeclaredName, require_name, shorten, shown
 from sos.algebra.numbers import to_rational
 from sos.algebra.parser import one_file, parse, parse_constraint
-from sos.algebra.polynomial import Constraint, Polynomial, is_sympy, natural_order, shorten
-from sos.algebra.symbolic import constraint_from_sympy, polynomial_from_sympy
+from sos.algebra.polynomial import Polynomial, is_sympy, natural_order
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically
 from sos.text import printable
@@ -39,7 +38,9 @@ def to_polynomial(value: Any, declared: Container[str] | None = None) -> Polynom
     if isinstance(value, np.ndarray) and value.size == 1:
         return to_polynomial(value.item(), declared)
     if is_sympy(value):
-        return polynomial_from_sympy(value)
+        from sos.algebra.symbolic import polynomial_from_sympy
+
+        return polynomial_from_sympy(value, Polynomial)
     if isinstance(value, Constraint | Iterable):
         raise InputError(
             f"{shorten(repr(value))} is not one polynomial. Give a single expression, such as a sum."
@@ -54,7 +55,9 @@ def to_constraint(value: Any, declared: Container[str] | None = None) -> Constra
     if isinstance(value, str):
         return parse_constraint(value, declared)
     if is_sympy(value):
-        return constraint_from_sympy(value)
+        from sos.algebra.symbolic import constraint_from_sympy
+
+        return constraint_from_sympy(value, Polynomial)
     if isinstance(value, bool | np.bool_):
         raise InputError(
             f"A constraint was already evaluated to {value}. With sympy write Eq(p, q), not p == q; "
@@ -218,6 +221,8 @@ class Problem:
         return self.variables, self.sense, self.cost.terms, self.constraints, self.claims
 
     def _repr_latex_(self) -> str:
+        from sos.algebra.latex import problem_latex
+
         return f"$${problem_latex(self)}$$"
 
     def __repr__(self) -> str:

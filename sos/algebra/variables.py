@@ -8,7 +8,6 @@ import numpy as np
 from sos.algebra.names import require_name
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import Polynomial
-from sos.algebra.polynomial_array import PolynomialArray
 from sos.errors import InputError
 
 
@@ -52,5 +51,7 @@ def _indices(shape: Any) -> Iterable[tuple[int, ...]]:
 def _make(names: list[str], shape: int | tuple[int, ...] | None) -> Any:
     if shape is None:
         return Variable({(names[0],): ONE})
+    from sos.algebra.polynomial_array import PolynomialArray  # the checker never needs it
+
     array = np.fromiter((Polynomial({(name,): ONE}) for name in names), object, len(names))
     return array.reshape(shape).view(PolynomialArray)

@@ -1,8 +1,8 @@
 """What a certificate is, and its form as a JSON file."""
 
-from sos.certificate.model import (
+from sos.certificate.model import Certificate
+from sos.certificate.parts import (
     Atom,
-    Certificate,
     Claim,
     Curve,
     ExactMatrix,

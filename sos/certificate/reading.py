@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational, parse, to_fraction
+from sos.algebra.names import shorten
 from sos.algebra.numbers import ONE
-from sos.algebra.parser import one_file
-from sos.algebra.polynomial import MAX_DEGREE, shorten
+from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate.limits import MAX_FACTORS, clear_denominators, require_size, require_within
-from sos.certificate.model import (
+from sos.certificate.parts import (
     FORMAT,
     VERSIONS,
+    AnyProof,
     Atom,
-    Certificate,
     Claim,
     Curve,
     ExactMatrix,
@@ -30,8 +30,7 @@ _HEAD = ("format", "version", "problem", "degree", "claim")
 _OTHER_PROOFS = ("moments", "packed_moments", "points", "curve", "functionals")
 
 
-@one_file()
-def from_dict(data: Any) -> Certificate:
+def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None]:
     if isinstance(data, dict) and type(data.get("format")) is str and data["format"] == "sos-float-moments":
         malformed("its format is for floating-point moments. Make them exact with: sos repair FILE -o OUT")
     if not isinstance(data, dict) or type(data.get("format")) is not str or data["format"] != FORMAT:
@@ -56,7 +55,7 @@ def from_dict(data: Any) -> Certificate:
     stated, optimum = Claim(typed(claim["kind"], str, "a kind"), value), None
     if "optimum" in data:
         optimum = _optimum(fields(data["optimum"], "the optimum", ("value", "point"), ("spacing",)))
-    return Certificate(problem, degree, stated, reader.proof(kind, data), optimum)
+    return problem, degree, stated, reader.proof(kind, data), optimum
 
 
 def _optimum(data: dict[str, Any]) -> Optimum:
@@ -74,9 +73,7 @@ class _Reader:
         self.degree, self.reduced = degree, reduced
         self.monomials: dict[str, Polynomial] = {}
 
-    def proof(
-        self, kind: str | None, data: dict[str, Any]
-    ) -> Identity | Moments | Points | Curve | Functional:
+    def proof(self, kind: str | None, data: dict[str, Any]) -> AnyProof:
         if kind is None:
             return self.identity(data)
         if kind in ("moments", "packed_moments"):

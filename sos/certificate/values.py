@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sos.algebra import Rational
+from sos.algebra.names import shorten
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, parse_number
-from sos.algebra.polynomial import shorten
-from sos.certificate.limits import MAX_FILE_BYTES, require_within
+from sos.certificate.limits import LARGE_FILE, MAX_FILE_BYTES, require_within
 from sos.errors import InputError, LimitError
 from sos.files import PathLike
 
@@ -59,6 +59,21 @@ def read_json(path: PathLike, encoding: str | None = None) -> Any:
     except OSError as error:
         raise InputError(f"Cannot read {shorten(str(path), 200)}: {error.strerror}.") from None
     return parse_json(bytes(content), str(path), encoding)
+
+
+def short_length(data: Any) -> int | None:
+    """About the characters of this JSON value without white space, or None if they make a large file."""
+    total, waiting = 1, [data]
+    while waiting and total < LARGE_FILE:
+        item = waiting.pop()
+        if isinstance(item, dict | list):
+            total += 2 + len(item)
+            waiting += [*item, *item.values()] if isinstance(item, dict) else item
+        else:
+            total += (
+                len(item) + 2 if type(item) is str else item.bit_length() // 3 if type(item) is int else 4
+            )
+    return total if total < LARGE_FILE else None
 
 
 def typed(value: Any, kind: type, what: str) -> Any:

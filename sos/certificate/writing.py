@@ -5,9 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra import Rational
+from sos.algebra import Problem, Rational
 from sos.algebra.polynomial import monomial_text
-from sos.certificate.model import FORMAT, Certificate, Curve, ExactMatrix, Identity, Moments, Points
+from sos.certificate.parts import (
+    FORMAT,
+    AnyProof,
+    Claim,
+    Curve,
+    ExactMatrix,
+    Identity,
+    Moments,
+    Optimum,
+    Points,
+)
 from sos.certificate.values import pack, write_number
 
 _READABLE_ROWS = 24  # the largest Gram matrix written in full
@@ -15,16 +25,18 @@ _READABLE_ENTRIES = 20_000  # in all Gram matrices together; past this, even sma
 _READABLE_MOMENTS = 1000
 
 
-def to_dict(certificate: Certificate) -> dict[str, Any]:
-    proof, names = certificate.proof, certificate.problem.variables
+def to_dict(
+    problem: Problem, degree: int, claim: Claim, proof: AnyProof, optimum: Optimum | None
+) -> dict[str, Any]:
+    names = problem.variables
     data = {
         "format": FORMAT,
-        "version": 1 if certificate.optimum is None else 2,  # the oldest that can hold it
-        "problem": certificate.problem.to_dict(),
-        "degree": int(certificate.degree),
-        "claim": certificate.claim.to_dict(),
+        "version": 1 if optimum is None else 2,  # the oldest that can hold it
+        "problem": problem.to_dict(),
+        "degree": int(degree),
+        "claim": claim.to_dict(),
     }
-    if (optimum := certificate.optimum) is not None:
+    if optimum is not None:
         data["optimum"] = {
             "value": write_number(optimum.value),
             **({} if optimum.spacing is None else {"spacing": write_number(optimum.spacing)}),
@@ -38,10 +50,10 @@ def to_dict(certificate: Certificate) -> dict[str, Any]:
     if isinstance(proof, Identity):
         reduced, body = proof.reduced, _identity(proof)
     elif isinstance(proof, Moments):
-        reduced, body = proof.reduced, _moments(proof, names, certificate.degree)
+        reduced, body = proof.reduced, _moments(proof, names, degree)
     else:
         reduced = any(step.reduced for step in proof.steps)
-        body = {"functionals": [_moments(step, names, certificate.degree) for step in proof.steps]}
+        body = {"functionals": [_moments(step, names, degree) for step in proof.steps]}
     return data | ({"reduced": True} if reduced else {}) | body
 
 

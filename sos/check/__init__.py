@@ -10,6 +10,7 @@ Read it in this order:
     rules        rewrite rules and normal forms
     identity     bounds and refutations
     moments      pseudo-expectations
+    support      which cells a short list of moments can reach
     points       true solutions, and curves of them
     optimum      a bound that shows a solution to be the best
     functional   proofs that a degree gives no bound

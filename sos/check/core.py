@@ -6,6 +6,7 @@ from typing import Any
 
 from sos.algebra import Problem, to_fraction
 from sos.certificate import Certificate, Curve, Functional, Identity, Moments, Optimum, Points
+from sos.certificate.limits import allowance_for
 from sos.check.functional import check_functional
 from sos.check.identity import check_identity
 from sos.check.moments import check_moments
@@ -60,8 +61,9 @@ def verify(certificate: Certificate | PathLike | dict[str, Any], problem: Proble
     given = Certificate.read(certificate)
     require_well_formed(given)
     unproved = Verdict(False, given.claim, "", given.problem, given.degree, type(given.proof))
-    verdict = _judged(unproved, lambda: replace(unproved, valid=True, reason=_check(given, problem)))
-    return verdict if given.optimum is None else with_optimum(verdict, given.optimum)
+    with allowance_for(given.characters):
+        verdict = _judged(unproved, lambda: replace(unproved, valid=True, reason=_check(given, problem)))
+        return verdict if given.optimum is None else with_optimum(verdict, given.optimum)
 
 
 def with_optimum(bound: Verdict, optimum: Optimum) -> Verdict:

@@ -9,6 +9,8 @@ It succeeds when the least eigenvalue, at unit diagonal, exceeds about N * 1e-12
 
 import numpy as np
 
+from sos.certificate.limits import spend
+
 _UNIT = 2.0**25  # L is scaled by this, and M by its square
 _LIMB = 2.0**18  # L = high + low / _LIMB, with integers high and low
 _SLACK = 4  # bounds the error of each computed entry of R: the input's 3/2, and three roundings of 1/2
@@ -20,6 +22,7 @@ def proves_definite(floats: np.ndarray) -> np.ndarray:
     Each float must be its exact entry after at most three roundings to nearest.
     """
     size = floats.shape[1]
+    spend(200_000 + floats.size * (40 + size / 30), 56 * floats.size)
     with np.errstate(all="ignore"):  # infinities and NaN fail the comparisons below
         diagonal = np.einsum("kii->ki", floats)
         usable = (diagonal > 2.0**-800).all(axis=1)  # so that underflow in any entry is negligible
@@ -55,6 +58,7 @@ def dominant_remainder(matrix: np.ndarray, factor: np.ndarray) -> np.ndarray:
     factor *= _LIMB
     low = np.rint(factor, out=factor)
     highs, lows = high @ high.mT, low @ low.mT
+    spend()
     high += low
     cross = high @ high.mT
     # Rounding is monotone, so a sum of squares that comes out below 2^51 is exact. By Cauchy-Schwarz, every

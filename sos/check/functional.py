@@ -9,12 +9,14 @@ U_k' M_k U_k is positive semidefinite, then
   - L[cost] = 0 puts the range of each W_k in the kernel of U_k' M_k U_k, so U_k shrinks to that kernel.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
 from sos.algebra import Polynomial
 from sos.certificate import Certificate, Functional
-from sos.certificate.limits import MAX_ELIMINATION, require_numbers, require_within
-from sos.check.kernel import bit_length, from_flint, to_flint
+from sos.certificate.limits import MAX_ELIMINATION, require_numbers, require_within, spend
+from sos.check.kernel import bit_length, from_flint, multiplied, to_flint
 from sos.check.moments import Conditions, LinearMap, matrix_name
 from sos.check.psd import integers_are_psd
 from sos.check.verdict import Rejected, number_text
@@ -23,7 +25,7 @@ from sos.check.verdict import Rejected, number_text
 def check_functional(certificate: Certificate, proof: Functional) -> None:
     conditions = Conditions(certificate.problem, certificate.degree, proof.steps[0].reduced)
     conditions.require_affordable(len(proof.steps))
-    faces: dict[int | None, np.ndarray] = {}
+    faces: dict[int | None, _Face] = defaultdict(_Face)
     for step, moments in enumerate(proof.steps):
         functional = LinearMap(conditions.rules, certificate.degree, moments)
         if functional(Polynomial.constant(1)) != 0:
@@ -34,17 +36,37 @@ def check_functional(certificate: Certificate, proof: Functional) -> None:
         if not is_last and cost != 0:
             raise Rejected("ray", f"step {step} is not the last, but has L[cost] = {number_text(cost)}")
         conditions.check_equalities(functional)
-        for number, matrix in conditions.matrices(functional):
-            if number not in faces:
-                faces[number] = np.eye(len(matrix), dtype=np.int8)
-            touched, restricted = _restrict(matrix, faces[number])
+        for number, rows, matrix in conditions.matrices(functional):
+            if not len(rows):
+                continue
+            face = faces[number]
+            touched, restricted = _restrict(matrix, face.on(rows))
             if not integers_are_psd(restricted):
                 raise Rejected(
                     "positivity",
                     f"at step {step}, {matrix_name(number)} is not semidefinite on the rows left",
                 )
             if not is_last and restricted.any():
-                faces[number] = _shrink(faces[number], touched, restricted)
+                face.basis = _shrink(face.basis, touched, restricted)
+
+
+class _Face:
+    """U on the rows that steps have reached so far. On the others it is still the identity matrix."""
+
+    def __init__(self) -> None:
+        self.places: dict[int, int] = {}
+        self.basis = np.zeros((0, 0), np.int8)
+
+    def on(self, rows: np.ndarray) -> np.ndarray:
+        places = [self.places.setdefault(row, len(self.places)) for row in rows.tolist()]
+        (known, width), count = self.basis.shape, len(self.places)
+        room = self.basis.itemsize * count**2
+        spend(200_000 + 4 * room, 4 * room)
+        grown = np.zeros((count, width + count - known), self.basis.dtype)
+        grown[:known, :width] = self.basis
+        np.fill_diagonal(grown[known:, width:], 1)
+        self.basis = grown
+        return grown[places]
 
 
 def _restrict(matrix: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,19 +77,23 @@ def _restrict(matrix: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, np.ndar
     require_within(size**3 // 100, MAX_ELIMINATION, "steps of exact elimination")
     block, columns = matrix[np.ix_(rows, rows)], face[np.ix_(rows, touched)]
     require_numbers(4 * size**2, bit_length(block) + 2 * bit_length(columns))
-    part = to_flint(columns)
-    return touched, from_flint(part.transpose() * to_flint(block) * part)
+    return touched, multiplied(multiplied(columns.T, block), columns)
 
 
 def _shrink(face: np.ndarray, touched: np.ndarray, restricted: np.ndarray) -> np.ndarray:
-    """U times a basis of the whole kernel of U' M U. Its zero rows are in the kernel as they stand."""
-    active = (restricted != 0).any(axis=1)
+    """U times a basis of the whole kernel of U' M U.
+
+    Its zero rows are in the kernel as they stand. A row that has only its diagonal entry takes no part.
+    """
+    entries = np.count_nonzero(restricted, axis=1)
+    kept = np.delete(face, np.flatnonzero(touched)[entries > 0], axis=1)
+    active = entries > (restricted.diagonal() != 0)
     columns, size = np.flatnonzero(touched)[active], int(active.sum())
     work = size**3 * (1 + size * bit_length(restricted) // 256)
     require_within(work // 100, MAX_ELIMINATION, "steps of exact elimination")
+    spend(5 * work + 40 * face.size, 24 * face.size)
     kernel, nullity = to_flint(restricted[np.ix_(active, active)]).nullspace()
-    kept = np.delete(face, columns, axis=1)
     if not nullity:
         return kept
-    combined = from_flint(to_flint(face[:, columns]) * kernel)[:, :nullity]
+    combined = multiplied(face[:, columns], from_flint(kernel)[:, :nullity])
     return np.hstack([kept, combined // np.gcd.reduce(combined, axis=0)])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sos.certificate.limits import require_numbers
-from sos.check.kernel import bit_length, from_flint, to_flint
+from sos.certificate.limits import require_numbers, spend
+from sos.check.kernel import bit_length, multiplied
 
 
 def _powers(matrix: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def to_floats(matrix: np.ndarray) -> np.ndarray:
     powers = _powers(matrix)
     if (bits := bit_length(matrix)) < 700:
         return matrix.astype(float) / np.outer(powers.astype(float), powers.astype(float))
-    require_numbers(matrix.size, bits)
+    require_numbers(matrix.size, bits, matrix.size * (bits + (bits / 100) ** 2))
     divisors = np.outer(powers, powers)
     if (abs(matrix) >= 4 * divisors).any():
         return np.full(matrix.shape, np.nan)
@@ -34,6 +34,7 @@ def _to_integers(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 def has_negative_direction(matrix: np.ndarray, floats: np.ndarray) -> bool:
     """Whether the eigenvector of a clearly negative eigenvalue has v' M v < 0, evaluated exactly."""
+    spend(matrix.size * (200 + len(matrix) / 8 + bit_length(matrix)), 50 * matrix.size)
     values, vectors = np.linalg.eigh(np.nan_to_num(floats))
     vector = _to_integers(vectors[:, 0] * 2.0**50, matrix)
     return bool(values[0] < -1e-14 * values[-1] and vector @ matrix.astype(object) @ vector < 0)
@@ -52,5 +53,5 @@ def better_conditioned(matrix: np.ndarray, floats: np.ndarray) -> np.ndarray:
         return matrix
     triangle = np.tril(np.nan_to_num(inverse * 2.0**30).clip(-(2.0**60), 2.0**60))
     np.fill_diagonal(triangle, np.maximum(triangle.diagonal(), 1))
-    change = to_flint(_to_integers(triangle, matrix))
-    return from_flint(change * to_flint(matrix) * change.transpose())
+    change = _to_integers(triangle, matrix)
+    return multiplied(multiplied(change, matrix), change.T)

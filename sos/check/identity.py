@@ -13,11 +13,18 @@ from flint import fmpq_mat
 from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
-from sos.certificate.limits import clear_denominators, height, require_numbers
+from sos.certificate.limits import (
+    arithmetic,
+    clear_denominators,
+    common_bits,
+    height,
+    require_numbers,
+    spend,
+)
 from sos.check.grams import Stack, stacks
 from sos.check.monomials import classes, keys, require_room
 from sos.check.psd import first_indefinite
-from sos.check.rules import Rules, Terms, concatenate, spans
+from sos.check.rules import Rules, TermArrays, concatenate, spans
 from sos.check.verdict import Rejected, number_text
 
 NO_CONSTRAINT = -1  # the owner of terms that are multiplied by nothing
@@ -55,10 +62,10 @@ def target(certificate: Certificate) -> list[Polynomial]:
     return [certificate.problem.cost, value if certificate.claim.kind == "upper_bound" else -value]
 
 
-def discrepancy(rules: Rules, certificate: Certificate, proof: Identity) -> Terms:
+def discrepancy(rules: Rules, certificate: Certificate, proof: Identity) -> TermArrays:
     """The normal form of the proof's terms minus the target."""
     goal = rules.terms(target(certificate))
-    negated = Terms(goal.monomials, -goal.values, goal.owners)
+    negated = TermArrays(goal.monomials, -goal.values, goal.owners)
     return collect(rules, right_side(rules, certificate.problem, proof), negated)
 
 
@@ -86,12 +93,12 @@ def _check_kinds_and_degrees(certificate: Certificate, proof: Identity) -> None:
             )
 
 
-def right_side(rules: Rules, problem: Problem, proof: Identity) -> Terms:
+def right_side(rules: Rules, problem: Problem, proof: Identity) -> TermArrays:
     """The terms of the squares and multipliers, each multiplied by its constraint."""
     multipliers = rules.terms(list(proof.multipliers.values()))
     owners = np.array(list(proof.multipliers), np.int64)[multipliers.owners]
     weights = concatenate(
-        [Terms(multipliers.monomials, multipliers.values, owners), *_expand(rules, proof.squares)]
+        [TermArrays(multipliers.monomials, multipliers.values, owners), *_expand(rules, proof.squares)]
     )
     free, tied = (
         weights.select(weights.owners == NO_CONSTRAINT),
@@ -102,24 +109,28 @@ def right_side(rules: Rules, problem: Problem, proof: Identity) -> Terms:
     factors = rules.terms([problem.system[number].polynomial for number in numbers])
     counts = np.bincount(factors.owners, minlength=len(numbers))
     total = int(counts[places].sum())
-    require_numbers(total, height(tied.values) + height(factors.values))
+    bits = height(tied.values) + height(factors.values)
+    require_numbers(total, bits, arithmetic(total, bits))
     require_room(total, len(tied.monomials) + len(factors.monomials))
     left, right = spans((np.cumsum(counts) - counts)[places], counts[places])
     monomials = np.vstack([tied.monomials[:, left], factors.monomials[:, right]])
-    return concatenate([free, Terms(monomials, tied.values[left] * factors.values[right], tied.owners[left])])
+    return concatenate(
+        [free, TermArrays(monomials, tied.values[left] * factors.values[right], tied.owners[left])]
+    )
 
 
-def collect(rules: Rules, *parts: Terms) -> Terms:
+def collect(rules: Rules, *parts: TermArrays) -> TermArrays:
     """The normal form of the sum of all terms, without those that cancel."""
     terms = concatenate(list(parts))
+    spend(arithmetic(len(terms.values), common_bits(terms.values) // 2))
     monomials, alive = rules.product(terms.monomials)
     examples, labels = classes(keys(monomials, rules.base))
     totals = np.full(len(examples), ZERO, object)
     np.add.at(totals, labels[alive], terms.values[alive])
-    return Terms(monomials[:, examples], totals, np.zeros_like(examples)).select(np.flatnonzero(totals))
+    return TermArrays(monomials[:, examples], totals, np.zeros_like(examples)).select(np.flatnonzero(totals))
 
 
-def _expand(rules: Rules, squares: Sequence[Square]) -> list[Terms]:
+def _expand(rules: Rules, squares: Sequence[Square]) -> list[TermArrays]:
     """The terms of basis' * gram * basis for symmetric Gram matrices, owned by the squares' constraints."""
     ready = list(map(has_monomial_basis, squares))
     require_numbers(sum(_words(square) for square, done in zip(squares, ready, strict=True) if not done), 0)
@@ -141,14 +152,14 @@ def _expand(rules: Rules, squares: Sequence[Square]) -> list[Terms]:
     return parts
 
 
-def _listed_terms(stack: Stack, bases: np.ndarray, owners: np.ndarray) -> Terms:
+def _listed_terms(stack: Stack, bases: np.ndarray, owners: np.ndarray) -> TermArrays:
     upper = stack.rows <= stack.columns
     k, i, j, values = stack.owners[upper], stack.rows[upper], stack.columns[upper], stack.values[upper]
     values[i < j] += values[i < j]
-    return Terms(np.vstack([bases[:, k, i], bases[:, k, j]]), values, owners[k])
+    return TermArrays(np.vstack([bases[:, k, i], bases[:, k, j]]), values, owners[k])
 
 
-def _integer_terms(rules: Rules, stack: Stack, bases: np.ndarray, owners: np.ndarray) -> Terms:
+def _integer_terms(rules: Rules, stack: Stack, bases: np.ndarray, owners: np.ndarray) -> TermArrays:
     """Add up the integers of each square by monomial, and only then turn to rationals."""
     width, count, size = bases.shape
     upper = np.tri(size, dtype=bool).T
@@ -168,9 +179,9 @@ def _integer_terms(rules: Rules, stack: Stack, bases: np.ndarray, owners: np.nda
     np.add.at(low, labels, (integers & 0xFFFFFFFF) * copies)
     high, low = high + (low >> 32), low & 0xFFFFFFFF
     kept = np.flatnonzero(high | low)
-    require_numbers(len(kept), height(stack.scales))
+    require_numbers(len(kept), bits := height(stack.scales), len(kept) * (800 + bits))
     totals, k = (high[kept].astype(object) << 32) + low[kept].astype(object), examples[kept] // len(i)
-    return Terms(monomials[:, examples[kept]], stack.scales[k] * totals, owners[k])
+    return TermArrays(monomials[:, examples[kept]], stack.scales[k] * totals, owners[k])
 
 
 def has_monomial_basis(square: Square) -> bool:
@@ -191,7 +202,8 @@ def on_monomials(square: Square) -> Square:
     places = {monomial: k for k, monomial in enumerate(dict.fromkeys(chain.from_iterable(tables)))}
     size, gram, cells = len(tables), square.gram, max(len(tables), len(places)) ** 2
     numerators, denominator = clear_denominators([gram.scale, *gram.values, *coefficients], cells)
-    require_numbers(4 * cells, 3 * max(denominator, *map(abs, numerators)).bit_length())
+    bits = 3 * max(denominator, *map(abs, numerators)).bit_length()
+    require_numbers(4 * cells, bits, 5 * arithmetic(cells, bits))
     change = fmpq_mat(size, len(places))
     for row, table in enumerate(tables):
         for monomial, value in table.items():

@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpz_mat, fmpz_mod_ctx, fmpz_mod_mat, nmod_mat
 
 from sos.algebra import Rational
-from sos.certificate.limits import MAX_ELIMINATION, clear_denominators
+from sos.certificate.limits import MAX_ELIMINATION, clear_denominators, spend
 
 # Each prime, with its cost relative to the first. It recovers an X whose entries have half its length.
 _PRIMES = ((2**61 - 1, 1), (2**521 - 1, 60))
@@ -18,6 +18,16 @@ _PRIMES = ((2**61 - 1, 1), (2**521 - 1, 60))
 
 def to_flint(matrix: np.ndarray) -> fmpz_mat:
     return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+
+
+def multiplied(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    bits, cells = bit_length(left) + bit_length(right), left.size + right.size + len(left) * right.shape[1]
+    if bits + len(right).bit_length() <= 53:  # every partial sum is then exact in floating point
+        spend(10 * cells + left.size * right.shape[1] / 20, 24 * cells)
+        return (left.astype(float) @ right.astype(float)).astype(np.int64)
+    words = 1 + bits // 64
+    spend(words * (200 * cells + left.size * right.shape[1] * words**0.5 / 2), cells * (80 + 24 * words))
+    return from_flint(to_flint(left) * to_flint(right))
 
 
 def from_flint(matrix: fmpz_mat) -> np.ndarray:
@@ -30,6 +40,7 @@ def bit_length(matrix: np.ndarray) -> int:
 
 def distinct_rows(matrix: np.ndarray) -> np.ndarray:
     """The numbers of the rows left when those that repeat another, or its negative, are dropped."""
+    spend(100 * matrix.size, 50 * matrix.size)
     first: dict[tuple[int, ...], int] = {}
     for number, (row, lead) in enumerate(zip(matrix.tolist(), (matrix != 0).argmax(axis=1), strict=True)):
         first.setdefault(tuple(row if row[lead] > 0 else [-entry for entry in row]), number)
@@ -42,6 +53,7 @@ def spanning_columns(matrix: np.ndarray) -> np.ndarray:
     for prime, cost in _PRIMES:
         if cost * size**3 > 200 * MAX_ELIMINATION:
             break
+        spend(size**2 * (400 + cost * size / 4), 100 * size**2)
         whole = to_flint(matrix)
         modular = nmod_mat(whole, prime) if prime < 2**64 else fmpz_mod_mat(whole, fmpz_mod_ctx(prime))
         echelon, rank = modular.rref()
@@ -54,6 +66,8 @@ def spanning_columns(matrix: np.ndarray) -> np.ndarray:
         others = np.setdiff1d(np.arange(size), kept)
         guess = _lift([int(echelon[row, j]) for row in range(rank) for j in others.tolist()], prime)
         if guess is not None:
+            words = 1 + (bit_length(matrix) + guess[1].bit_length()) // 64
+            spend(words * size**2 * (300 + rank / 4))
             combined = to_flint(matrix[:, kept]) * fmpz_mat(rank, len(others), guess[0])
             if combined == to_flint(matrix[:, others]) * guess[1]:
                 return kept
@@ -64,6 +78,7 @@ def _lift(residues: list[int], prime: int) -> tuple[list[int], int] | None:
     """Guess short fractions with these residues, over one denominator (rational reconstruction)."""
     distinct, fractions, bound = list(set(residues)), [], isqrt(prime >> 8)
     for residue in distinct:
+        spend(100 * prime.bit_length())
         previous, numerator, before, denominator = prime, residue, 0, 1
         while numerator > bound:
             quotient = previous // numerator

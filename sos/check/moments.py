@@ -11,11 +11,22 @@ import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational, to_rational
 from sos.certificate import Certificate, Moments
-from sos.certificate.limits import MAX_WORK, clear_denominators, require_numbers, require_size, require_within
+from sos.certificate.limits import (
+    MAX_FACTORS,
+    MAX_WORK,
+    arithmetic,
+    clear_denominators,
+    common_bits,
+    require_numbers,
+    require_size,
+    require_within,
+    spend,
+)
 from sos.check.kernel import bit_length
 from sos.check.monomials import classes, keys, padded, require_room
 from sos.check.psd import integers_are_psd
 from sos.check.rules import Rules
+from sos.check.support import Support
 from sos.check.verdict import Rejected, number_text
 from sos.errors import InputError
 
@@ -31,7 +42,7 @@ def check_moments(certificate: Certificate, proof: Moments) -> None:
         check_value(certificate, expectation(certificate.problem.objective))
     conditions.require_affordable(1)
     conditions.check_equalities(expectation)
-    for number, matrix in conditions.matrices(expectation):
+    for number, _, matrix in conditions.matrices(expectation):
         if not integers_are_psd(matrix):
             raise Rejected("positivity", f"{matrix_name(number)} is not positive semidefinite")
 
@@ -44,6 +55,11 @@ def check_value(certificate: Certificate, value: Rational) -> None:
 
 def matrix_name(number: int | None) -> str:
     return "the moment matrix" if number is None else f"the localising matrix of constraint {number}"
+
+
+def _narrowed(integers: np.ndarray) -> np.ndarray:
+    bits = bit_length(integers)
+    return integers.astype(np.int8 if bits < 8 else np.int64 if bits < 64 else object)
 
 
 class LinearMap:
@@ -66,6 +82,7 @@ class LinearMap:
                 f"Malformed certificate: some moments are missing. List every monomial of degree at most "
                 f'{degree}, or set "reduced" to true, which makes the missing ones 0.'
             )
+        self.support = Support(rules, monomials[:, moments.numerators != 0])
 
     def numerators(self, *factors: np.ndarray) -> np.ndarray:
         """The moments of the column-by-column products, times the denominator."""
@@ -78,6 +95,7 @@ class LinearMap:
 
     def __call__(self, polynomial: Polynomial) -> Rational:
         terms = self.rules.terms([polynomial])
+        spend(arithmetic(len(terms.values), common_bits(terms.values)))
         total = terms.values @ self.numerators(terms.monomials).astype(object)
         return to_rational(total) / self.denominator
 
@@ -85,17 +103,18 @@ class LinearMap:
         """Integers that are one positive multiple of E[polynomial * m], for each of the monomials m."""
         factors, count = self.rules.encode(polynomial.terms), monomials.shape[1]
         weights = np.array(clear_denominators(list(polynomial.terms.values()))[0], object)
-        require_room(len(weights) * count, self.degree)
+        require_within(len(weights) * count * max(self.degree, 4), MAX_FACTORS, "factors in one condition")
         step, total = max(1, _BATCH // max(count, 1)), np.zeros(count, object)
         for start in range(0, len(weights), step):
             part = weights[start : start + step]
+            require_room(len(part) * count, self.degree, 30)
             left, right = (
                 np.repeat(factors[:, start : start + step], count, axis=1),
                 np.tile(monomials, len(part)),
             )
             moments = self.numerators(left, right).reshape(len(part), count)
             bits = bit_length(part) + bit_length(moments) + len(part).bit_length()
-            require_numbers(count, bits)
+            require_numbers(count, bits, 60 * count + (bits >= 63) * arithmetic(moments.size, bits) / 3)
             total += (
                 part.astype(np.int64) @ moments.astype(np.int64)
                 if bits < 63
@@ -139,25 +158,50 @@ class Conditions:
     def check_equalities(self, functional: LinearMap) -> None:
         for number, item in enumerate(self.problem.system):
             if item.is_equality and item.polynomial and number not in self.rules.used:
-                monomials = self.rules.basis(self.degree - item.polynomial.degree)
+                monomials = functional.support.cofactors(
+                    item.polynomial, self.degree - item.polynomial.degree
+                )
                 if len(wrong := np.flatnonzero(functional.shifted(item.polynomial, monomials))):
                     name = self.rules.text(monomials[:, wrong[0]])
                     raise Rejected("equality", f"constraint {number} times {name} does not have the mean 0")
 
-    def matrices(self, functional: LinearMap) -> Iterator[tuple[int | None, np.ndarray]]:
-        """Positive multiples of the moment matrix and of each inequality's localising matrix."""
-        products, labels, alive = self.cells(self.degree // 2)
-        yield None, np.where(alive, functional.numerators(products)[labels], 0)
+    def matrices(self, functional: LinearMap) -> Iterator[tuple[int | None, np.ndarray, np.ndarray]]:
+        """Positive multiples of the moment matrix and of each inequality's localising matrix.
+
+        Each comes with its constraint and the numbers of its rows. Rows that are left out are 0.
+        """
+        yield None, *self._matrix(functional, Polynomial.constant(1))
         for number, item in enumerate(self.problem.system):
             if not item.is_equality:
-                products, labels, alive = self.cells((self.degree - item.polynomial.degree) // 2)
-                yield number, np.where(alive, functional.shifted(item.polynomial, products)[labels], 0)
+                yield number, *self._matrix(functional, item.polynomial)
+
+    def _matrix(self, functional: LinearMap, weight: Polynomial) -> tuple[np.ndarray, np.ndarray]:
+        size = self._rows(half := (self.degree - weight.degree) // 2)
+        if not functional.support.is_sparse(weight, size):
+            products, labels, alive = self.cells(half)
+            is_plain = weight.terms == {(): 1}  # this spares turning the bulk into Python's integers
+            values = functional.numerators(products) if is_plain else functional.shifted(weight, products)
+            spend(10 * size**2, 16 * size**2)
+            return np.arange(size), np.where(alive, values[labels], 0)
+        i, j = functional.support.cells(weight, half)
+        if not len(i):
+            return i, np.zeros((0, 0), np.int8)
+        basis = self.rules.basis(half)
+        products, alive = self.rules.product(basis.take(i, axis=1), basis.take(j, axis=1))
+        values = _narrowed(functional.shifted(weight, products))
+        kept = alive & (values != 0)
+        rows = np.union1d(i[kept], j[kept])
+        i, j = np.searchsorted(rows, i[kept]), np.searchsorted(rows, j[kept])
+        spend(values.itemsize * len(rows) ** 2, (1 + values.itemsize) * len(rows) ** 2)
+        matrix = np.zeros((len(rows), len(rows)), values.dtype)
+        matrix[i, j] = matrix[j, i] = values[kept]
+        return rows, matrix
 
     def cells(self, half: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the basis of degree `half`: the distinct products, each cell's, and which cells are not 0."""
         if half not in self._cells:
             size, basis = self._rows(half), self.rules.basis(half)
-            require_room(size * (size + 1) // 2, 2 * half)
+            require_room(size * (size + 1) // 2, 2 * half, 60)
             i, j = np.triu_indices(size)
             products, nonzero = self.rules.product(basis.take(i, axis=1), basis.take(j, axis=1))
             examples, numbers = classes(keys(products, self.rules.base))

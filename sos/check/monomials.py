@@ -6,11 +6,13 @@ padding of zeros. At width 4, x1^2*x3 is the column (0, 1, 1, 3), and the consta
 
 import numpy as np
 
-from sos.certificate.limits import MAX_FACTORS, require_within
+from sos.certificate.limits import MAX_FACTORS, require_within, spend
 
 
-def require_room(count: int, width: int) -> None:
+def require_room(count: int, width: int, nanoseconds: float = 0) -> None:
+    """Before forming this many monomials, at this much time for each."""
     require_within(count * max(width, 4), MAX_FACTORS, "factors in the monomials formed at once")
+    spend(10_000 + count * nanoseconds, count * (50 + 6 * width))
 
 
 def degrees(monomials: np.ndarray) -> np.ndarray:
@@ -19,7 +21,7 @@ def degrees(monomials: np.ndarray) -> np.ndarray:
 
 def padded(monomials: np.ndarray, width: int) -> np.ndarray:
     """The same monomials at a width that is no smaller."""
-    require_room(monomials.shape[1], width)
+    require_room(monomials.shape[1], width, width)
     return np.vstack([np.zeros((width - len(monomials), monomials.shape[1]), monomials.dtype), monomials])
 
 
@@ -46,6 +48,7 @@ def keys(monomials: np.ndarray, base: int) -> np.ndarray:
     A key is the column read as a number in this base or, if that could overflow, as a string of bytes.
     """
     if base ** len(monomials) >= 2**63:
+        spend(monomials.shape[1] * (500 + 10 * len(monomials)))  # for sorting or finding them
         digits = np.ascontiguousarray(monomials.T, np.min_scalar_type(base))
         return digits.view(f"S{digits.itemsize * len(monomials)}").ravel()
     total = np.zeros(monomials.shape[1], np.int64)

@@ -54,7 +54,7 @@ def _check_spacing(problem: Problem, spacing: Rational) -> None:
         require_within(
             len(values) * max(len(monomials), 4) ** 2, MAX_SPACING_WORK, "steps to check a spacing"
         )
-        require_numbers(2 * len(values), modulus.bit_length())
+        require_numbers(2 * len(values), bits := modulus.bit_length(), len(values) * (400 + bits))
         signs = is_sign[monomials[place]]
         without = monomials[:, signs]
         without[place] = 0

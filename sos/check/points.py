@@ -8,7 +8,15 @@ from flint import fmpq_poly
 from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ZERO
 from sos.certificate import Certificate, Curve, Points
-from sos.certificate.limits import clear_denominators, height, require_numbers
+from sos.certificate.limits import (
+    MAX_WORDS,
+    arithmetic,
+    clear_denominators,
+    common_bits,
+    height,
+    require_within,
+    spend,
+)
 from sos.check.moments import check_value
 from sos.check.verdict import Rejected, number_text
 
@@ -26,7 +34,8 @@ def check_points(certificate: Certificate, proof: Points) -> None:
 
 def values_at_solutions(problem: Problem, points: Sequence[Sequence[Rational]]) -> list[Rational]:
     """The objective at each point, or 0 if there is none. Every point must be a solution."""
-    _require_affordable(problem, len(points), 0, height(x for point in points for x in point))
+    common = max(map(common_bits, points), default=0)
+    _require_affordable(problem, len(points), 0, height(x for point in points for x in point), common)
     values = []
     for k, coordinates in enumerate(points):
         point = dict(zip(problem.variables, coordinates, strict=True))
@@ -45,7 +54,8 @@ def check_curve(certificate: Certificate, proof: Curve) -> None:
         numerators, denominator = clear_denominators(coefficients)
         bits = max(bits, denominator.bit_length(), sum(map(abs, numerators)).bit_length())
         curve[name] = fmpq_poly(coefficients)
-    _require_affordable(problem, 1, max((part.degree for part in proof.coordinates), default=0), bits)
+    common = common_bits(value for part in proof.coordinates for value in part.terms.values())
+    _require_affordable(problem, 1, max((part.degree for part in proof.coordinates), default=0), bits, common)
 
     def along(polynomial: Polynomial) -> fmpq_poly:
         terms = polynomial.terms.items()
@@ -60,9 +70,16 @@ def check_curve(certificate: Certificate, proof: Curve) -> None:
         raise Rejected("ray", "the objective does not improve without bound along the curve")
 
 
-def _require_affordable(problem: Problem, points: int, order: int, bits: int) -> None:
-    """A monomial of degree d takes d products, of up to d * order + 1 numbers with d * bits bits each."""
+def _require_affordable(problem: Problem, points: int, order: int, bits: int, common: int) -> None:
+    """A monomial of degree d takes d products, of up to d * order + 1 numbers with d * bits bits each.
+
+    A sum of monomials can grow as long as the d-th power of a `common` denominator of this many bits.
+    """
     polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
     lengths = [len(monomial) for polynomial in polynomials for monomial in polynomial.terms]
     products = sum(d * (d * order + 1) * (1 + d * bits // 256) for d in lengths)
-    require_numbers(points * (4 * len(polynomials) + products // 4), 0)
+    require_within(points * (4 * len(polynomials) + products // 4), MAX_WORDS, "words of exact numbers")
+    coefficients = common_bits(value for polynomial in polynomials for value in polynomial.terms.values())
+    sums = arithmetic(len(lengths), coefficients + max(lengths, default=0) * common) / 2
+    each = min(40 + (order + 1) * bits / 8, 250)  # nanoseconds for a word; short factors are quick
+    spend(points * (4000 * len(polynomials) + 500 * sum(lengths) + each * products + sums))

@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpz
 
 from sos.certificate import ExactMatrix
-from sos.certificate.limits import MAX_ELIMINATION, clear_denominators, require_numbers, require_within
+from sos.certificate.limits import MAX_ELIMINATION, clear_denominators, require_numbers, require_within, spend
 from sos.check.definite import proves_definite
 from sos.check.grams import Stack
 from sos.check.hints import better_conditioned, has_negative_direction, to_floats
@@ -51,6 +51,7 @@ def _integer_multiple(matrix: ExactMatrix) -> np.ndarray:
 
 def integers_are_psd(matrix: np.ndarray) -> bool:
     """The test for a symmetric array of int64 or of Python integers."""
+    spend(3 * matrix.size, (1 + matrix.itemsize) * matrix.size)
     return all(_block_is_psd(matrix[np.ix_(rows, rows)]) for rows in _components(matrix != 0))
 
 
@@ -62,14 +63,16 @@ def _components(linked: np.ndarray) -> Iterator[np.ndarray]:
         while len(frontier):
             waiting[frontier] = False
             frontier = np.flatnonzero(waiting & linked[frontier].any(axis=0))
-        yield np.flatnonzero(before & ~waiting)
+        rows = np.flatnonzero(before & ~waiting)
+        spend(40_000 + 10 * len(rows) ** 2, 24 * len(rows) ** 2)
+        yield rows
 
 
 def _block_is_psd(matrix: np.ndarray) -> bool:
     if (matrix.diagonal() <= 0).any():  # no row is zero, so a zero on the diagonal is fatal too
         return False
     if len(matrix) <= _SMALL:
-        return eliminate(matrix)
+        return len(matrix) == 1 or eliminate(matrix)
     floats = to_floats(matrix)
     if proves_definite(floats[None])[0]:
         return True
@@ -103,7 +106,7 @@ def eliminate(matrix: np.ndarray) -> bool:
     After each step, `rest` is a positive multiple of the Schur complement. Its entries are minors of the
     matrix, which is why the division is exact.
     """
-    require_numbers(4 * matrix.size, bit_length(matrix))
+    require_numbers(4 * matrix.size, bit_length(matrix), 30_000 + 300 * matrix.size)
     rest = np.fromiter(map(fmpz, matrix.ravel().tolist()), object).reshape(matrix.shape)
     previous, work = fmpz(1), 0.0
     while len(rest):
@@ -115,8 +118,9 @@ def eliminate(matrix: np.ndarray) -> bool:
                 return False
             continue
         bits = max(entry.bit_length() for entry in (pivot, *row, *rest.diagonal()))
-        work += rest.size * (4 + (bits / 256) ** 1.5)
+        work += (products := rest.size * (4 + (bits / 256) ** 1.5))
         require_within(work, MAX_ELIMINATION, "steps of exact elimination on a nearly singular matrix")
+        spend(40_000 + 70 * products)
         i, j = np.triu_indices(len(rest))
         rest[i, j] = rest[j, i] = (rest[i, j] * pivot - row[i] * row[j]) // previous
         previous = pivot

@@ -18,8 +18,9 @@ from itertools import chain
 import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
-from sos.algebra.names import shown
-from sos.algebra.polynomial import monomial_text, shorten
+from sos.algebra.names import shorten, shown
+from sos.algebra.polynomial import monomial_text
+from sos.certificate.limits import spend
 from sos.check.monomials import joined, keys, require_room, sort_factors
 from sos.errors import InputError
 
@@ -27,19 +28,19 @@ SIGN, BIT, TERNARY = (2, 0), (2, 1), (3, 1)  # (a, b) for the rule x^a = x^b
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class TermArrays:
     """Terms of several polynomials: term k is `values[k] * monomials[:, k]`, of polynomial `owners[k]`."""
 
     monomials: np.ndarray
     values: np.ndarray  # of Rational
     owners: np.ndarray
 
-    def select(self, chosen: np.ndarray) -> "Terms":
-        return Terms(self.monomials[:, chosen], self.values[chosen], self.owners[chosen])
+    def select(self, chosen: np.ndarray) -> "TermArrays":
+        return TermArrays(self.monomials[:, chosen], self.values[chosen], self.owners[chosen])
 
 
-def concatenate(parts: list[Terms]) -> Terms:
-    return Terms(
+def concatenate(parts: list[TermArrays]) -> TermArrays:
+    return TermArrays(
         joined([part.monomials for part in parts]),
         np.concatenate([part.values for part in parts]),
         np.concatenate([part.owners for part in parts]),
@@ -55,6 +56,7 @@ class Rules:
         self.dtype = np.int16 if self.base < 2**15 else np.int32
         self.numbers = {name: number for number, name in enumerate(self.names, 1)}
         self.powers: dict[str, tuple[int, int]] = {}
+        self.switches: set[str] = set()  # each z of a rule x*z = x
         self.used: dict[int, tuple[Monomial, Monomial | None]] = {}  # constraint: (left, right or None for 0)
         zero_pairs, switches = self._recognise(problem) if reduced else ([], [])
         self._zero_pairs, self._switches = self._codes(zero_pairs, True), self._codes(switches, False)
@@ -94,6 +96,7 @@ class Rules:
                 x, z = left if left[0] == right[0] else left[::-1]
                 if x not in self.powers and self.powers.get(z) == BIT and z not in paired:
                     switches.append((x, z))
+                    self.switches.add(z)
                     self.used[number] = left, right
         return zero_pairs, switches
 
@@ -106,7 +109,7 @@ class Rules:
         """Named monomials as an array, without rewriting."""
         lengths = np.fromiter(map(len, monomials), np.int64, len(monomials))
         width = int(lengths.max(initial=0))
-        require_room(len(monomials), width)
+        require_room(len(monomials), width, 500 + 50 * width)
         try:
             factors = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(monomials)), self.dtype)
         except KeyError as error:
@@ -116,10 +119,10 @@ class Rules:
         sort_factors(array)
         return array
 
-    def terms(self, polynomials: Sequence[Polynomial]) -> Terms:
+    def terms(self, polynomials: Sequence[Polynomial]) -> TermArrays:
         """The terms of the polynomials, in order and without rewriting."""
         tables = [polynomial.terms for polynomial in polynomials]
-        return Terms(
+        return TermArrays(
             self.encode(list(chain.from_iterable(tables))),
             np.fromiter(chain.from_iterable(map(dict.values, tables)), object),
             np.repeat(np.arange(len(tables)), np.fromiter(map(len, tables), np.int64)),
@@ -131,13 +134,16 @@ class Rules:
     def product(self, *factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The normal forms of the column-by-column products, and a mask of those that are not 0."""
         monomials = np.vstack(factors)
+        passes = len(monomials) * (1 + len(self._governed))
+        spend(20_000 + 5000 * passes + monomials.shape[1] * (30 + 6 * passes))
         sort_factors(monomials)
         width, count = monomials.shape
         alive = np.ones(count, bool)
         if not count:
             return monomials, alive
         if len(self._zero_pairs) or len(self._switches):
-            require_room(count, width * width // 4)
+            require_room(count, width * width // 4, 15 * width * width)
+            spend(100_000 * width)
             for gap in range(1, width):
                 lower, upper = monomials[:-gap], monomials[gap:]
                 alive &= ~self._among(self._zero_pairs, lower, upper).any(axis=0)
@@ -173,7 +179,7 @@ class Rules:
         while len(self._levels) <= degree:
             stems = self._levels[-1]
             least = stems[-1].astype(np.int64) if len(stems) else np.ones(1, np.int64)
-            require_room(int((self.base - least).sum()), 8 * len(self._levels))
+            require_room(int((self.base - least).sum()), 8 * len(self._levels), 30)
             stem, last = spans(least, self.base - least)
             grown = np.vstack([stems[:, stem], last.astype(self.dtype)])
             self._levels.append(grown[:, self.is_normal(grown)])

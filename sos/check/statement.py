@@ -7,7 +7,8 @@ degree can prove, so systems are compared as sets of constraints, each up to a f
 from collections.abc import Hashable
 
 from sos.algebra import Problem
-from sos.algebra.polynomial import monomial_text, shorten
+from sos.algebra.names import shorten
+from sos.algebra.polynomial import monomial_text
 from sos.check.verdict import Rejected, constraint_text
 
 

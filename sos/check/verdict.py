@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any
 
 from sos.algebra import Constraint, Polynomial, Problem, to_rational
-from sos.algebra.names import shown
-from sos.algebra.numbers import quotient_text, rounded_text
-from sos.algebra.polynomial import shorten
+from sos.algebra.names import shorten, shown
+from sos.algebra.numbers import MAX_BITS, quotient_text, rounded_text
 from sos.certificate import Claim, Curve, Points
 
 _SHOWN = 6  # constraints quoted in a statement
@@ -27,6 +26,8 @@ class Rejected(Exception):
 def number_text(value: Any) -> str:
     """A number exactly if that is short, else approximately."""
     exact = to_rational(value)
+    if exact.height_bits() > 10 * MAX_BITS:  # even rounding it would take long
+        return f"a number of {exact.height_bits():,} bits"
     return str(exact) if exact.height_bits() <= _SHORT_BITS else f"about {rounded_text(exact, exact < 0)}"
 
 

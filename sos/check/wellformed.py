@@ -11,7 +11,7 @@ from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate import Atom, Certificate, Claim, Curve, ExactMatrix, Functional, Identity, Moments
 from sos.certificate.limits import require_size, require_within
-from sos.certificate.model import ClaimKind, Optimum, Points, Square
+from sos.certificate.parts import ClaimKind, Optimum, Points, Square
 from sos.errors import InputError
 
 

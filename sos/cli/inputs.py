@@ -1,19 +1,36 @@
 """The options that say which problem a command works on."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+import sos
 from sos.algebra import Problem, Rational, to_rational
 from sos.errors import InputError, SosError
-from sos.formats import FORMATS, KINDS, Instance, read_instance
-from sos.formats.source import Source
 from sos.text import printable
+
+if TYPE_CHECKING:
+    from sos.formats import Instance
+    from sos.formats.source import Source
 
 _READING = (
     *("kind", "k", "samples", "standardize", "linear"),
     *("format", "columns", "drop_columns", "weight", "header", "decimal", "item"),
 )
+
+
+class _Choices:
+    """A table of `sos.formats`, which loads only when an option or the help needs it."""
+
+    def __init__(self, table: str) -> None:
+        self.table = table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(getattr(sos.formats, self.table))
 
 
 def note(message: object) -> None:
@@ -30,7 +47,7 @@ def exact_number(text: str) -> Rational:
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     either = argparse.BooleanOptionalAction
     add = (asking := parser.add_argument_group("what to ask of a data file")).add_argument
-    add("--as", dest="kind", choices=KINDS, metavar="KIND", help=f"one of: {', '.join(KINDS)}")
+    add("--as", dest="kind", choices=_Choices("KINDS"), metavar="KIND", help="one of: %(choices)s")
     add("-k", type=int, help="the size of the set, for densest-subgraph, sparse-pca and ternary-pca")
     threshold = asking.add_mutually_exclusive_group().add_argument
     threshold("--at-least", type=exact_number, metavar="T", help="refute that the objective can be T or more")
@@ -40,7 +57,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add("--linear", metavar="FILE", help="the vector of the linear term, for binary-quadratic")
 
     add = parser.add_argument_group("how to read an ambiguous file").add_argument
-    add("--format", choices=FORMATS, metavar="NAME", help=f"one of: {', '.join(FORMATS)}")
+    add("--format", choices=_Choices("FORMATS"), metavar="NAME", help="one of: %(choices)s")
     add(
         "--columns",
         metavar="LIST",
@@ -77,10 +94,10 @@ def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(message)
         given = {name: value for name in _READING if (value := getattr(arguments, name)) is not None}
-        instance = read_instance(path, **given)
+        instance = sos.formats.read_instance(path, **given)
     if instance.kind == "sat" and (arguments.at_least, arguments.at_most) != (None, None):
         raise InputError("A threshold needs an objective. To count satisfied clauses, pass --as maxsat.")
-    return Instance(_with_threshold(instance.problem, arguments), instance.kind)
+    return sos.formats.Instance(_with_threshold(instance.problem, arguments), instance.kind)
 
 
 def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Instance:
@@ -97,7 +114,7 @@ def load_problem(arguments: argparse.Namespace, content: Source | None = None) -
         raise InputError("A problem has one objective. Pass --minimize or --maximize once.")
     constraints = [text.strip() for text in arguments.subject_to or ()]
     problem = Problem(constraints=constraints, **{sense: text.strip() for sense, text in goals})
-    return Instance(_with_threshold(problem, arguments), None)
+    return sos.formats.Instance(_with_threshold(problem, arguments), None)
 
 
 def _with_threshold(problem: Problem, arguments: argparse.Namespace) -> Problem:

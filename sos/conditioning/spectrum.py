@@ -17,7 +17,7 @@ from sos.check import verify
 from sos.check.definite import proves_definite
 from sos.check.moments import Conditions, LinearMap
 from sos.check.psd import is_psd
-from sos.check.rules import Rules, Terms
+from sos.check.rules import Rules, TermArrays
 from sos.conditioning.families import Distribution
 from sos.conditioning.plain import decode
 from sos.errors import LimitError
@@ -60,7 +60,7 @@ class Span:
             [self.places[monomial] for monomial in decode(self.rules, normal[:, alive])], int
         )
 
-    def columns(self, terms: Terms, count: int) -> np.ndarray:
+    def columns(self, terms: TermArrays, count: int) -> np.ndarray:
         """One column for each of the `count` polynomials that own the terms."""
         alive, rows = self.locate(terms.monomials)
         table = np.full((len(self), count), ZERO, object)

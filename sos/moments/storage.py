@@ -8,7 +8,7 @@ import numpy as np
 from sos.algebra import Problem
 from sos.algebra.polynomial import monomial_text
 from sos.certificate import Certificate
-from sos.certificate.model import FORMAT as CERTIFICATE_FORMAT
+from sos.certificate.parts import FORMAT as CERTIFICATE_FORMAT
 from sos.certificate.values import read_json
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically

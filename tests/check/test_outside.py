@@ -1,17 +1,21 @@
 """Files from elsewhere: true ones as people write them, and small ones that ask for too much."""
 
 import json
+import subprocess
+import sys
 import time
+from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
-from sos import InputError, LimitError, Problem, parse
+from sos import InputError, LimitError, Problem, budget, parse
 from sos.algebra import Constraint, parser
-from sos.certificate import Certificate, Claim, Identity
+from sos.certificate import Certificate, Claim, Identity, limits
 from sos.check import verify
 from sos.cli import main
 from tests.check import second_checker
-from tests.check.documents import document, example, nonnegative, pseudo, refutation, square
+from tests.check.documents import EXAMPLES, document, example, nonnegative, pseudo, refutation, square
 
 
 def at_most_one(**proof):
@@ -118,6 +122,80 @@ def test_a_small_file_that_asks_for_too_much_is_refused_soon(name):
     with pytest.raises(LimitError):
         verify(COSTLY[name])
     assert time.thread_time() - start < 5
+
+
+SIX = "(x0+x1+x2+x3+x4+x5+1)"
+SHORT_AND_COSTLY = {
+    "a basis of powers": refutation(names(6), [], degree=40, squares=[square(f"{SIX}^8", [[1]])]),
+    "many of them": refutation(names(6), [], degree=40, squares=[square(f"{SIX}^4", [[1]])] * 60),
+    "a high degree": refutation(names(6), [], degree=1000, squares=[square(f"x0^480*{SIX}^5", [[1]])]),
+    "a long expansion": nonnegative(f"{SIX}^18", "1", [[1]], names(6)),
+    "a long multiple": refutation(names(6), [f"{SIX}^8 == 0"], degree=40, multipliers={0: f"{SIX}^7"}),
+    "one wide block": pseudo(
+        names(100), signs(100), {"1": 1} | dict.fromkeys(names(100).split(), "1e-3"), degree=4, reduced=True
+    ),
+    "a long power": document(
+        "x", [], "pseudo_expectation", goal="x^1000", points=[{"weight": 1, "point": ["1e-3999"]}]
+    ),
+    "a long curve": document("x y", [], "no_bound", goal="(x+y)^50", curve=["(t+1/3)^20", "t^30+7"]),
+}
+
+
+@pytest.mark.parametrize("name", SHORT_AND_COSTLY)
+def test_work_is_limited_by_the_length_of_the_file(name):
+    start = time.thread_time()
+    with pytest.raises(LimitError, match=r"file of its length|products of terms"):
+        verify(SHORT_AND_COSTLY[name])
+    assert time.thread_time() - start < 5
+
+
+def test_a_longer_file_may_ask_for_more(monkeypatch):
+    monkeypatch.setattr(limits, "SMALL_SECONDS", 1e-4)
+    data = example("upper-bound")
+    with pytest.raises(LimitError, match="file of its length"):
+        verify(data)
+    assert verify(replace(Certificate.from_dict(data))).valid  # one built in Python has no file
+    data["problem"]["labels"] = {data["problem"]["variables"][0]: "a" * 60_000}
+    assert verify(data).valid
+
+
+@pytest.mark.parametrize(("count", "fixed", "degree"), [(108, 7, 4), (13, 6, 12)])
+def test_a_short_file_for_a_large_parity_matrix_is_checked(count, fixed, degree):
+    """The uniform distribution on the signs whose first few are 1. Its matrix has thousands of rows."""
+    ones = names(fixed).split()
+    moments = {"*".join(part) or "1": 1 for size in range(degree + 1) for part in combinations(ones, size)}
+    system = signs(count) + [f"{name} == 1" for name in ones]
+    assert verify(pseudo(names(count), system, moments, degree=degree, reduced=True)).valid
+    moments["x0*x1*x2*x3"] = 0
+    assert verify(pseudo(names(count), signs(count), moments, degree=degree, reduced=True)).failed_check == (
+        "positivity"
+    )
+
+
+@pytest.mark.parametrize("name", ["upper-bound", "pseudo-expectation", "points", "no-bound-motzkin"])
+@pytest.mark.parametrize("limit", [{"time_limit": -10}, {"memory_limit": 1e-3}])
+def test_a_check_inside_a_run_keeps_to_its_budget(name, limit, monkeypatch):
+    monkeypatch.setattr(budget, "_MEMORY_INTERVAL", -1)
+    certificate = Certificate.from_dict(example(name))
+    with budget.Budget(**limit).running(), pytest.raises(budget.OverBudget, match="the exact check"):
+        verify(certificate)
+    assert verify(certificate).valid
+
+
+def test_a_number_too_long_to_round_is_not_printed():
+    point = [{"weight": 1, "point": ["1e3999"]}]
+    assert (
+        "bits, not 0" in verify(document("x", [], "pseudo_expectation", 0, goal="x^20", points=point)).reason
+    )
+
+
+def test_the_command_loads_only_what_checking_needs():
+    script = "import sys\nfrom sos.cli import main\nassert not main(sys.argv[1:])\nprint(*sys.modules)"
+    command = [sys.executable, "-c", script, "verify", str(EXAMPLES / "packed.json")]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    unwanted = {f"sos.algebra.{name}" for name in ("latex", "symbolic", "arrays", "polynomial_array")}
+    assert "sos.check.core" in loaded
+    assert not loaded & (unwanted | {"sos.formats", "sympy", "psutil", "msgspec", "scipy"})
 
 
 def test_a_repeated_text_pays_for_each_expansion(monkeypatch):

@@ -226,5 +226,15 @@ def test_verifying_imports_nothing_from_the_search():
     )
     modules = [name.split(".") for name in loaded.stdout.split()]
     ours = {name[1] for name in modules if name[0] == "sos" and len(name) > 1}
-    assert ours == {"algebra", "certificate", "check", "errors", "files", "text", "verification"}
+    assert ours == {
+        "algebra",
+        "certificate",
+        "check",
+        "verification",
+        "budget",
+        "errors",
+        "files",
+        "memory",
+        "text",
+    }
     assert not {name[0] for name in modules} & {"scipy", "cvxpy", "matplotlib", "networkx", "sympy"}

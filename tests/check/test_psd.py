@@ -10,6 +10,7 @@ from sos.certificate import ExactMatrix
 from sos.check import definite, psd
 from sos.check.definite import dominant_remainder, proves_definite
 from sos.check.grams import Stack
+from sos.check.kernel import multiplied
 from sos.check.psd import eliminate, integers_are_psd, is_psd
 
 
@@ -184,3 +185,9 @@ def test_symmetry_is_judged_on_the_sum_of_the_parts():
     assert not is_psd(ExactMatrix(2 * np.eye(2, dtype=int), Rational(1), np.array([0]), np.array([1]), one))
     with pytest.raises(InputError):
         is_psd(ExactMatrix(np.eye(2)))
+
+
+@pytest.mark.parametrize("bits", [24, 25, 26, 27, 31, 62])
+def test_products_are_exact_on_both_sides_of_the_floating_point_range(bits):
+    left, right = 2**bits - np.random.default_rng(bits).integers(1, 1000, (2, 7, 7))
+    assert multiplied(left, right).tolist() == (left.astype(object) @ right.astype(object)).tolist()
