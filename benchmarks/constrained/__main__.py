@@ -2,7 +2,8 @@
 
     python -m benchmarks.constrained [NAME ...] [--no-peer]
 
-Each run has a process of its own. Clarabel's value is not checked, and its time is the solver's alone.
+Each run has a process of its own. Clarabel's time is the solver's alone. Its answer is not checked, and on
+badly scaled rows it can be wrong.
 The exit status is 1 if a row is flagged.
 """
 
@@ -13,6 +14,8 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatch
+
+from cvxpy import SolverError
 
 import sos
 from benchmarks.constrained import CASES, Case
@@ -47,7 +50,10 @@ def clarabel(name: str) -> Outcome:
         return Outcome("skipped: too large")
     program = relaxation.to_cvxpy()
     with warnings.catch_warnings(action="ignore"):  # the status says when it is inaccurate
-        program.solve(solver="CLARABEL", time_limit=_TIME_LIMIT)
+        try:
+            program.solve(solver="CLARABEL", time_limit=_TIME_LIMIT)
+        except SolverError:  # a user would try again, and this rescues most rows
+            program.solve(solver="CLARABEL", time_limit=_TIME_LIMIT, static_regularization_constant=1e-6)
     value = program.value if program.status.startswith("optimal") else None
     return Outcome(program.status, program.solver_stats.solve_time, value)
 

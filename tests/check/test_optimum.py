@@ -135,3 +135,9 @@ def test_a_long_product_of_signs_is_quick_or_refused():
     assert holds(problem, 2) and not holds(problem, 4)
     with pytest.raises(sos.LimitError, match="spacing"):
         holds(problem, 3)
+
+
+def test_a_failed_bound_keeps_its_reason_whatever_the_optimum_says():
+    data = INVALID["a wrong bound"][1]
+    without = {key: value for key, value in data.items() if key != "optimum"}
+    assert verify(data).reason == verify(without).reason
