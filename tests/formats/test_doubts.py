@@ -178,7 +178,7 @@ WRITERS = {
 @pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("name", ["cost", "capacity", "travel_time", "jaccard_index"])
 def test_numbers_of_unknown_meaning(name, suffix, write):
-    graph = nx.Graph([("a", "b", {name: 5.0, "color": "red"}), ("b", "c", {name: 2, "color": "blue"})])
+    graph = nx.Graph([("a", "b", {name: 5.0, "color": "red"}), ("b", "c", {name: 2.0, "color": "blue"})])
     path = write(f"g.{suffix}", WRITERS[suffix](graph))
     error = asked(best_cut, path, f"--weight {name} .* --weight none")
     assert best_cut(path, **advised(error)) == 7
