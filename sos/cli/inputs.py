@@ -6,7 +6,7 @@ import warnings
 
 from sos.algebra import Problem, Rational, to_rational
 from sos.errors import InputError, SosError
-from sos.formats import FORMATS, KINDS, Instance, read_instance
+from sos.formats import FORMATS, KINDS, Loaded, read_instance
 from sos.formats.source import Source
 from sos.text import printable
 
@@ -72,7 +72,7 @@ def refuse_options(arguments: argparse.Namespace, reason: str, thresholds: bool 
             raise InputError(f"{option} {reason}")
 
 
-def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
+def load_file(path: str | Source, arguments: argparse.Namespace) -> Loaded:
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(message)
@@ -80,10 +80,10 @@ def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
         instance = read_instance(path, **given)
     if instance.kind == "sat" and (arguments.at_least, arguments.at_most) != (None, None):
         raise InputError("A threshold needs an objective. To count satisfied clauses, pass --as maxsat.")
-    return Instance(_with_threshold(instance.problem, arguments), instance.kind)
+    return Loaded(_with_threshold(instance.problem, arguments), instance.kind)
 
 
-def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Instance:
+def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Loaded:
     """The problem of FILE, or the one typed on the command line. `content` is FILE, if it was read."""
     goals = [(sense, text) for sense in ("minimize", "maximize") for text in getattr(arguments, sense) or ()]
     if bool(goals or arguments.subject_to) == (arguments.file is not None):
@@ -97,7 +97,7 @@ def load_problem(arguments: argparse.Namespace, content: Source | None = None) -
         raise InputError("A problem has one objective. Pass --minimize or --maximize once.")
     constraints = [text.strip() for text in arguments.subject_to or ()]
     problem = Problem(constraints=constraints, **{sense: text.strip() for sense, text in goals})
-    return Instance(_with_threshold(problem, arguments), None)
+    return Loaded(_with_threshold(problem, arguments), None)
 
 
 def _with_threshold(problem: Problem, arguments: argparse.Namespace) -> Problem:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sos
 from sos.errors import InputError
-from sos.formats import Instance
+from sos.formats import Loaded
 
 _QUIET_SECONDS = 0.5  # a quick run shows no progress
 _PASSED_ON = ("solver", "device", "gap", "until_optimal", "time_limit", "sparsity", "seed")
@@ -39,7 +39,7 @@ def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="S", help="of the rounding and local search (default: 0)")
 
 
-def solve_instance(instance: Instance, arguments: argparse.Namespace) -> Any:
+def solve_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
     """Solve at one degree, or look for the least degree that refutes."""
     problem = instance.problem
     options = {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}

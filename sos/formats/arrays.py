@@ -13,13 +13,13 @@ from sos.algebra.arrays import exact_array, is_sparse
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError, SosError
 from sos.formats.edges import collect_numbered
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.source import Source, check_count, fail, integers, require_bytes
 
 _DAMAGED = (ValueError, OSError, EOFError, KeyError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
-def read_numpy(source: Source, options: Options) -> Any:
+def read_numpy(source: Source, options: ReadOptions) -> Any:
     """The array of an .npy file, or one array or the SciPy sparse matrix of an .npz file. Never a pickle."""
     try:
         loaded = np.load(io.BytesIO(source.data), allow_pickle=False)

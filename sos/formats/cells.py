@@ -16,7 +16,7 @@ _GROUPED = re.compile(
 )
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
 
-Rows = Sequence[tuple[int, list[str]]]
+NumberedCells = Sequence[tuple[int, list[str]]]
 
 
 def is_numeric(cell: str) -> bool:
@@ -32,7 +32,7 @@ def is_whole(cell: str) -> bool:
 
 
 def read_numbers(
-    rows: Rows, columns: Sequence[int], mark: str | None, separator: str
+    rows: NumberedCells, columns: Sequence[int], mark: str | None, separator: str
 ) -> list[list[Rational]]:
     """The exact values in the given columns."""
     mark = mark or _decimal_mark(rows, columns, separator)
@@ -57,7 +57,7 @@ def _value(cell: str, mark: str) -> Rational:
     return parse_number(cell.replace(",", ".").replace("\u2212", "-"))
 
 
-def _decimal_mark(rows: Rows, columns: Sequence[int], separator: str) -> str:
+def _decimal_mark(rows: NumberedCells, columns: Sequence[int], separator: str) -> str:
     """One number such as 0,5 or 1.234,5 shows the mark. Numbers such as 1,234 alone do not."""
     commas = [(line, cell) for line, cells in rows for i in columns if "," in (cell := cells[i])]
     for _, cell in commas:

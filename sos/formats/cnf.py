@@ -19,7 +19,7 @@ class Clause:
 
 
 @dataclass(frozen=True, eq=False)
-class Formula:
+class Cnf:
     n: int
     clauses: list[Clause]
     weighted: bool
@@ -34,7 +34,7 @@ class _Header:
     top: Rational | None  # the weight from which a clause is hard
 
 
-def read_formula(source: Source, weighted: bool) -> Formula:
+def read_formula(source: Source, weighted: bool) -> Cnf:
     """Clauses end at 0, wherever the lines break. A header overrules `weighted`."""
     clauses: list[Clause] = []
     header, current = None, None
@@ -62,7 +62,7 @@ def read_formula(source: Source, weighted: bool) -> Formula:
     if header is None:
         if not clauses:
             raise InputError("The file holds no clauses.")
-        return Formula(
+        return Cnf(
             max((abs(item) for clause in clauses for item in clause.literals), default=0), clauses, weighted
         )
 
@@ -71,7 +71,7 @@ def read_formula(source: Source, weighted: bool) -> Formula:
         clauses.pop()
     if header.count != sum(not clause.is_xor for clause in clauses):
         check_count(header.line, "clauses", header.count, len(clauses))
-    return Formula(header.n, clauses, weighted)
+    return Cnf(header.n, clauses, weighted)
 
 
 def _read_header(line: int, words: list[str]) -> _Header:

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from sos.errors import InputError
 from sos.formats.cells import is_numeric, is_text
-from sos.formats.grid import HEADER_DOUBT, Grid, Row, are_row_numbers
-from sos.formats.options import Options, select
+from sos.formats.grid import HEADER_DOUBT, Grid, GridRow, are_row_numbers
+from sos.formats.options import ReadOptions, select
 from sos.formats.source import fail
 from sos.problems.columns import AUTO, choose_weight, is_bookkeeping, named_weight, numeric_names, words
 from sos.problems.parts import note
@@ -54,13 +54,15 @@ def has_header(grid: Grid) -> bool:
     return False
 
 
-def _is_path(rows: list[Row]) -> bool:
+def _is_path(rows: list[GridRow]) -> bool:
     """Whether each edge begins where the last one ended, and the next two columns do not do the same."""
     joined = [all(a.cells[i + 1 : i + 2] == b.cells[i : i + 1] for a, b in pairwise(rows)) for i in (0, 1)]
     return joined == [True, False]
 
 
-def edge_columns(grid: Grid, body: list[Row], header: list[str] | None, options: Options) -> list[int]:
+def edge_columns(
+    grid: Grid, body: list[GridRow], header: list[str] | None, options: ReadOptions
+) -> list[int]:
     """The places of the two ends, then that of the weight if it is used."""
     width = len(body[0].cells)
     columns = [i for i in options.places(header, width) if options.columns or i or not header or header[0]]
@@ -94,7 +96,7 @@ def edge_columns(grid: Grid, body: list[Row], header: list[str] | None, options:
 
 
 def _has_rival(
-    grid: Grid, body: list[Row], columns: list[int], names: list[str], cells: dict[int, set[str]]
+    grid: Grid, body: list[GridRow], columns: list[int], names: list[str], cells: dict[int, set[str]]
 ) -> bool:
     """Whether a later column could be an end in place of one of the first two."""
     u, v, *rest = columns

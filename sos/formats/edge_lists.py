@@ -11,12 +11,12 @@ from sos.formats.cells import is_numeric, is_text, read_numbers
 from sos.formats.edge_columns import edge_columns, has_header
 from sos.formats.edges import attribute_weights, collect
 from sos.formats.grid import Grid, read_grid
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.source import fail
 from sos.problems import Graph
 from sos.problems.parts import note
 
-Attributes = dict[int, dict[str, str]]  # by line
+LineAttributes = dict[int, dict[str, str]]  # by line
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})|-?[0-9](\.[0-9]{1,20})?[eE]\+[01]?[0-9]|-?[0-9]{1,17}\.0+")
 _TUPLE = re.compile(r"^[ \t]*[(\[{<]([^()\[\]<>{}\n]*+(?:\{.*\})?)[)\]}>],?[ \t]*$", re.MULTILINE)
@@ -27,7 +27,7 @@ _ITEM = re.compile(rf"""({_TEXT}|\w+): ?((?:{_TEXT}|{_GROUP}|[^][(){{}},'"]++)++
 _WRAPPED = re.compile(r"(?:np\.\w+|Decimal|Fraction)\((.*)\)")
 
 
-def read_graph_grid(text: str) -> tuple[Grid, Attributes]:
+def read_graph_grid(text: str) -> tuple[Grid, LineAttributes]:
     """The grid that remains without the brackets round an edge and the attributes after it."""
     text, unwrapped = _TUPLE.subn(r"\1", text) if re.search(r"[(\[{<]", text) else (text, 0)
     lines, attributes = text.split("\n"), dict[int, dict[str, str]]()
@@ -47,7 +47,7 @@ def _plain(value: str) -> str:
     return (wrapped[1].replace(", ", "/") if wrapped else value).strip("'\"")
 
 
-def read_edge_list(grid: Grid, attributes: Attributes, options: Options) -> Graph:
+def read_edge_list(grid: Grid, attributes: LineAttributes, options: ReadOptions) -> Graph:
     skip = not attributes and has_header(grid) if options.header is None else options.header
     width = 2 if attributes else len(grid.rows[0].cells) if skip else grid.width
     advice = "Write 'u v' or 'u v weight', and quote names with blanks or commas. For METIS, pass --format."
@@ -86,7 +86,7 @@ def vertices(names: list[str]) -> list[Hashable]:
     return [int(value.p) for value in values] if values and all(x.q == 1 for x in values) else list(names)
 
 
-def _check_names(names: list[str], options: Options, bare: bool) -> None:
+def _check_names(names: list[str], options: ReadOptions, bare: bool) -> None:
     """Stray punctuation, or a slip in one spelling of a name, would split a vertex in two."""
     others = [name for name in names if not _INTEGER.fullmatch(name)]
     numbered = 2 * len(others) < len(names)

@@ -22,19 +22,19 @@ _DECIMAL_COMMAS = re.compile(
 )
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     line: int
     cells: list[str]
 
 
 @dataclass(frozen=True)
 class Grid:
-    rows: list[Row]
+    rows: list[GridRow]
     width: int  # of most rows
     separator: str
     may_be_frame: bool  # as pandas and spreadsheets write: no comments, and no blanks for a separator
 
-    def require_width(self, width: int, advice: str, fill: bool) -> list[Row]:
+    def require_width(self, width: int, advice: str, fill: bool) -> list[GridRow]:
         """The rows, all of this width. With `fill`, short ones get empty cells."""
         for line, cells in self.rows:
             if fill and len(cells) < width:
@@ -68,7 +68,7 @@ def read_grid(text: str) -> Grid:
     rows = _without_titles(rows, width, spans)
     if not any(row.cells[0] for row in rows):
         margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
-        rows, width = [Row(line, cells[margin:]) for line, cells in rows], width - margin
+        rows, width = [GridRow(line, cells[margin:]) for line, cells in rows], width - margin
     return Grid(rows, width, separator, separator != " " and not comments)
 
 
@@ -85,20 +85,20 @@ def _separator(lines: list[str]) -> str:
     return " "
 
 
-def _split(lines: list[tuple[int, str]], separator: str) -> Iterator[Row]:
+def _split(lines: list[tuple[int, str]], separator: str) -> Iterator[GridRow]:
     texts = (" ".join(text.split()) if separator == " " else text.strip(" ") for _, text in lines)
     reader, start = csv.reader((f"{text}\n" for text in texts), delimiter=separator, skipinitialspace=True), 0
     try:
         for raw in reader:
             if raw and raw[-1].endswith("\n") and reader.line_num == len(lines):
                 fail(lines[start][0], "a quote is never closed. Close it, or remove it.")
-            yield Row(lines[start][0], list(map(str.strip, raw)))
+            yield GridRow(lines[start][0], list(map(str.strip, raw)))
             start = reader.line_num
     except csv.Error as error:
         fail(lines[start][0], f"{error}. Check its quotes.")
 
 
-def _without_titles(rows: list[Row], width: int, spans: list[int]) -> list[Row]:
+def _without_titles(rows: list[GridRow], width: int, spans: list[int]) -> list[GridRow]:
     """Drop the lines of text above the table. A header that only lacks its corner cell (from R) stays."""
     start = 0
     while len(cells := rows[start].cells) != width and is_text(next(filter(None, cells))):

@@ -6,28 +6,28 @@ from typing import Any, Literal
 
 from sos import problems
 from sos.algebra import Problem
-from sos.formats.cnf import Formula
+from sos.formats.cnf import Cnf
 from sos.problems.parts import note
 
 Family = Literal["graph", "formula", "array"]
 
 
 @dataclass(frozen=True)
-class Kind:
+class Builder:
     family: Family
     build: Callable[..., Problem]
     parameters: tuple[str, ...] = ()
     weighted: bool = True  # whether the weights of edges can change the answer
 
 
-def _sat(formula: Formula) -> Problem:
+def _sat(formula: Cnf) -> Problem:
     if formula.weighted:
         note("With --as sat the weights are not used: every clause must hold, soft or hard.")
     clauses = [clause.literals for clause in formula.clauses if not clause.is_xor]
     return problems.sat(clauses, formula.n, xors=_xors(formula))
 
 
-def _maxsat(formula: Formula) -> Problem:
+def _maxsat(formula: Cnf) -> Problem:
     hard = [clause.literals for clause in formula.clauses if isinstance(clause.weight, str)]
     soft = [clause for clause in formula.clauses if not isinstance(clause.weight, str) and not clause.is_xor]
     weights: Any = [clause.weight for clause in soft] if formula.weighted else None
@@ -36,20 +36,20 @@ def _maxsat(formula: Formula) -> Problem:
     )
 
 
-def _xors(formula: Formula) -> list[list[int]]:
+def _xors(formula: Cnf) -> list[list[int]]:
     return [clause.literals for clause in formula.clauses if clause.is_xor]
 
 
 KINDS = {
-    "clique": Kind("graph", problems.clique, weighted=False),
-    "stable-set": Kind("graph", problems.stable_set, weighted=False),
-    "maxcut": Kind("graph", problems.maxcut),
-    "bisection": Kind("graph", problems.bisection),
-    "densest-subgraph": Kind("graph", problems.densest_subgraph, ("k",)),
-    "sat": Kind("formula", _sat),
-    "maxsat": Kind("formula", _maxsat),
-    "tensor-pca": Kind("array", problems.tensor_pca),
-    "sparse-pca": Kind("array", problems.sparse_pca, ("k", "samples", "standardize")),
-    "ternary-pca": Kind("array", problems.ternary_pca, ("k", "samples", "standardize")),
-    "binary-quadratic": Kind("array", problems.binary_quadratic, ("linear",)),
+    "clique": Builder("graph", problems.clique, weighted=False),
+    "stable-set": Builder("graph", problems.stable_set, weighted=False),
+    "maxcut": Builder("graph", problems.maxcut),
+    "bisection": Builder("graph", problems.bisection),
+    "densest-subgraph": Builder("graph", problems.densest_subgraph, ("k",)),
+    "sat": Builder("formula", _sat),
+    "maxsat": Builder("formula", _maxsat),
+    "tensor-pca": Builder("array", problems.tensor_pca),
+    "sparse-pca": Builder("array", problems.sparse_pca, ("k", "samples", "standardize")),
+    "ternary-pca": Builder("array", problems.ternary_pca, ("k", "samples", "standardize")),
+    "binary-quadratic": Builder("array", problems.binary_quadratic, ("linear",)),
 }

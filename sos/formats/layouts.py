@@ -12,14 +12,14 @@ from sos.formats.edge_columns import names_edges
 from sos.formats.edge_lists import vertices
 from sos.formats.edges import collect_numbered
 from sos.formats.grid import Grid
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.source import fail, integers
 from sos.formats.tables import read_table
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
 
 
-def is_rudy(grid: Grid, options: Options) -> bool:
+def is_rudy(grid: Grid, options: ReadOptions) -> bool:
     (line, first), *body = grid.rows
     if (
         len(first) != 2
@@ -34,7 +34,7 @@ def is_rudy(grid: Grid, options: Options) -> bool:
     return grid.width == 3 or (not body and first[1] == "0" and first[0] != "1")
 
 
-def is_adjacency(grid: Grid, options: Options) -> bool:
+def is_adjacency(grid: Grid, options: ReadOptions) -> bool:
     """A square block, with or without names, that is symmetric, triangular or 0 on its diagonal."""
     rows, first = grid.rows, grid.rows[0].cells
     if options.columns or options.weight not in (AUTO, None) or names_edges(first):
@@ -62,7 +62,7 @@ def is_adjacency(grid: Grid, options: Options) -> bool:
     return False
 
 
-def read_rudy(grid: Grid, options: Options) -> Graph:
+def read_rudy(grid: Grid, options: ReadOptions) -> Graph:
     """A line `n m`, then `i j weight` for each edge."""
     header, *body = grid.rows
     if len(header.cells) != 2:
@@ -81,7 +81,7 @@ def read_rudy(grid: Grid, options: Options) -> Graph:
     return collect_numbered(n, edges, first=0 if any(0 in pair for pair in ends) else 1)
 
 
-def read_adjacency(grid: Grid, options: Options) -> Table:
+def read_adjacency(grid: Grid, options: ReadOptions) -> Table:
     table = read_table(grid, options)
     height, width = table.values.shape
     if height != width:

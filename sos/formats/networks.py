@@ -10,7 +10,7 @@ from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
 from sos.formats.edges import attribute_weights, collect
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.source import Source, fail
 from sos.problems import Graph
 from sos.problems.parts import note, require_variables
@@ -21,7 +21,7 @@ _PARTS = ("node", "edge")
 _GML = re.compile(r'#.*|(\])|([A-Za-z_]\w*+)\s*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\S+)')
 
 
-def read_gml(source: Source, options: Options) -> Graph:
+def read_gml(source: Source, options: ReadOptions) -> Graph:
     """Nested lists of keys and values. A list's key collects all lists of that name."""
     stack: list[tuple[Attributes, dict[str, list[Any]]]] = [({}, {})]
     for match in _GML.finditer(source.text):
@@ -44,7 +44,7 @@ def read_gml(source: Source, options: Options) -> Graph:
     return _graph(nodes, edges, options)
 
 
-def read_xml(source: Source, options: Options) -> Graph:
+def read_xml(source: Source, options: ReadOptions) -> Graph:
     """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
     try:
         root = ElementTree.fromstring(source.text.lstrip())
@@ -74,7 +74,7 @@ def read_xml(source: Source, options: Options) -> Graph:
     return _graph(found[0], found[1], options)
 
 
-def read_node_link(data: dict[str, Any], options: Options) -> Graph:
+def read_node_link(data: dict[str, Any], options: ReadOptions) -> Graph:
     parts = data.get("nodes"), data.get("edges", data.get("links"))
     if not all(isinstance(part, list) and all(isinstance(item, dict) for item in part) for part in parts):
         raise InputError("Of graphs in JSON, only node-link data is read: lists of 'nodes' and of 'edges'.")
@@ -85,7 +85,7 @@ def read_node_link(data: dict[str, Any], options: Options) -> Graph:
     return _graph([{"id": i} | node for i, node in enumerate(nodes)], edges, options)
 
 
-def read_graph6(source: Source, options: Options) -> Graph:
+def read_graph6(source: Source, options: ReadOptions) -> Graph:
     from networkx import NetworkXError, from_graph6_bytes, from_sparse6_bytes  # slow to import
     from networkx.readwrite.graph6 import data_to_n
 
@@ -101,7 +101,7 @@ def read_graph6(source: Source, options: Options) -> Graph:
     return collect(list(graph), ((0, u, v, ONE) for u, v in graph.edges()))
 
 
-def _graph(nodes: list[Attributes], edges: list[Attributes], options: Options) -> Graph:
+def _graph(nodes: list[Attributes], edges: list[Attributes], options: ReadOptions) -> Graph:
     place = {node.get("id"): i for i, node in enumerate(nodes)}
     if len(place) < len(nodes) or None in place:
         raise InputError("Two nodes have the same id, or one has none. Give each its own.")

@@ -18,7 +18,7 @@ Columns = str | Sequence[str | int] | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ReadOptions:
     """How to read a file.
 
     Attributes:
@@ -50,7 +50,7 @@ class Options:
     def refuse(self, name: str, *unused: str) -> None:
         """Stop at an option that this format has no use for. Any graph can do without its weights."""
         for option in unused:
-            if getattr(self, option) not in (None, getattr(Options, option)):
+            if getattr(self, option) not in (None, getattr(ReadOptions, option)):
                 flag = option.replace("_", "-")
                 raise InputError(f"--{flag} does not apply to a file in the format {name}. Leave it out.")
 

@@ -14,13 +14,13 @@ from sos.algebra.polynomial import MAX_DEGREE, shorten
 from sos.certificate.values import without_repeats
 from sos.errors import InputError, LimitError, SosError
 from sos.formats.networks import read_node_link
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.source import Source, fail
 from sos.problems import Graph
 from sos.problems.parts import note, numbered
 
 
-def read_json(source: Source, options: Options) -> Problem | Graph | np.ndarray:
+def read_json(source: Source, options: ReadOptions) -> Problem | Graph | np.ndarray:
     try:
         data = json.loads(source.text, object_pairs_hook=without_repeats, parse_float=Decimal)
     except json.JSONDecodeError as error:

@@ -13,12 +13,12 @@ from sos.algebra.arrays import real_array
 from sos.errors import InputError, SosError
 from sos.files import PathLike
 from sos.formats import arrays, dimacs, edge_lists, layouts, networks
-from sos.formats.cnf import Formula, read_formula
+from sos.formats.cnf import Cnf, read_formula
 from sos.formats.detect import detect
 from sos.formats.grid import read_grid
-from sos.formats.kinds import KINDS, Kind
+from sos.formats.kinds import KINDS, Builder
 from sos.formats.opb import read_opb
-from sos.formats.options import Options
+from sos.formats.options import ReadOptions
 from sos.formats.problem_files import read_json
 from sos.formats.source import Source
 from sos.formats.tables import read_table
@@ -44,7 +44,7 @@ _READERS: dict[str, tuple[Callable[..., Any], *tuple[str, ...]]] = {  # each wit
 
 
 @dataclass(frozen=True)
-class Instance:
+class Loaded:
     problem: Problem
     kind: str | None  # None for a file that states its own problem
 
@@ -56,7 +56,7 @@ def read_problem(path: PathLike, kind: str | None = None, k: int | None = None, 
         kind: a key of `sos.formats.KINDS`. It may be left out where the file leaves no doubt.
         k: the size, for "densest-subgraph", "sparse-pca" and "ternary-pca".
         options: `samples` and `standardize` for sparse PCA, the path `linear` for "binary-quadratic",
-            and the fields of `sos.formats.Options`.
+            and the fields of `sos.formats.ReadOptions`.
 
     What is left out of a file or assumed about it is reported as a warning.
     """
@@ -65,7 +65,7 @@ def read_problem(path: PathLike, kind: str | None = None, k: int | None = None, 
 
 def read_instance(
     path: PathLike | Source, kind: str | None = None, k: int | None = None, **given: Any
-) -> Instance:
+) -> Loaded:
     """As `read_problem`, together with the KIND that was built."""
     parameters: dict[str, Any] = {"k": k, "standardize": given.pop("standardize", None) or None}
     parameters |= {name: given.pop(name, None) for name in ("samples", "linear")}
@@ -74,24 +74,24 @@ def read_instance(
         parameters["linear"] = read_data(
             parameters["linear"], "binary-quadratic", decimal=given.get("decimal")
         )
-    source, options = path if isinstance(path, Source) else Source.read(path), Options(**given)
+    source, options = path if isinstance(path, Source) else Source.read(path), ReadOptions(**given)
     with _reading(source):
         name, data = _read(source, kind, options)
         if isinstance(data, Problem):
             if kind or parameters:
                 raise InputError("This file states its own problem. Leave out --as and its parameters.")
-            return Instance(data, None)
+            return Loaded(data, None)
         kind = kind or _natural_kind(name, source, data)
         _check_request(kind, data, parameters)
         if options.weight is None and KINDS[kind].family == "graph" and KINDS[kind].weighted:
             parameters["weight"] = None
-        return Instance(KINDS[kind].build(data, **parameters), kind)
+        return Loaded(KINDS[kind].build(data, **parameters), kind)
 
 
 def read_data(path: PathLike, kind: str | None = None, **options: Any) -> Any:
-    """A file's content, before any encoding: a `Problem`, `Graph`, `Formula`, `Table` or array."""
+    """A file's content, before any encoding: a `Problem`, `Graph`, `Cnf`, `Table` or array."""
     with _reading(source := Source.read(path)):
-        return _read(source, kind, Options(**options))[1]
+        return _read(source, kind, ReadOptions(**options))[1]
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def _reading(source: Source) -> Iterator[None]:
             gc.enable()
 
 
-def _read(source: Source, asked: str | None, options: Options) -> tuple[str, Any]:
+def _read(source: Source, asked: str | None, options: ReadOptions) -> tuple[str, Any]:
     if asked is not None and asked not in KINDS:
         raise InputError(f"Unknown kind {asked!r}. Choose from: {', '.join(KINDS)}.")
     name, kind = options.format or detect(source), KINDS[asked] if asked else None
@@ -133,7 +133,9 @@ def _read(source: Source, asked: str | None, options: Options) -> tuple[str, Any
     return name, Table(real_array(data)[:, columns], [f"column {i + 1}" for i in columns])
 
 
-def _read_delimited(source: Source, name: str | None, kind: Kind | None, options: Options) -> tuple[str, Any]:
+def _read_delimited(
+    source: Source, name: str | None, kind: Builder | None, options: ReadOptions
+) -> tuple[str, Any]:
     if name is None and kind and kind.family == "formula":
         raise InputError("The header 'p cnf N M' is missing. Add it, or pass --format cnf or --format wcnf.")
     options.refuse("delimited text", "item")
@@ -157,7 +159,7 @@ def _content(data: Any) -> tuple[str, ...]:
     """What the data is called, then the families of KINDs that take it."""
     if isinstance(data, Graph):
         return "a graph", "graph"
-    return ("a formula", "formula") if isinstance(data, Formula) else ("an array", "array", "graph")
+    return ("a formula", "formula") if isinstance(data, Cnf) else ("an array", "array", "graph")
 
 
 def _which_kind(content: str, *families: str) -> InputError:
@@ -172,7 +174,7 @@ def _natural_kind(name: str, source: Source, data: Any) -> str:
             "graph, pass --as maxcut. Write a program as OPB or as a problem file."
         )
     if name in _NATURAL_KINDS:
-        return "maxsat" if isinstance(data, Formula) and data.weighted else _NATURAL_KINDS[name]
+        return "maxsat" if isinstance(data, Cnf) and data.weighted else _NATURAL_KINDS[name]
     if name == "dimacs-binary" or (name == "dimacs" and source.suffix == "clq"):
         return "clique"
     if isinstance(data, np.ndarray) and data.ndim > 2:

@@ -7,8 +7,8 @@ import numpy as np
 from sos.algebra.numbers import to_floats
 from sos.errors import InputError
 from sos.formats.cells import is_numeric, is_text, is_whole, read_numbers
-from sos.formats.grid import HEADER_DOUBT, Grid, Row, are_row_numbers
-from sos.formats.options import Options, select
+from sos.formats.grid import HEADER_DOUBT, Grid, GridRow, are_row_numbers
+from sos.formats.options import ReadOptions, select
 from sos.formats.source import fail
 from sos.problems import Table
 from sos.problems.columns import is_quantity, label_columns
@@ -18,7 +18,7 @@ from sos.problems.table import is_symmetric
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-def read_table(grid: Grid, options: Options, may_hold_samples: bool = False) -> Table:
+def read_table(grid: Grid, options: ReadOptions, may_hold_samples: bool = False) -> Table:
     """The numeric columns of a grid. Among samples, a row or column that may be labels stops the reading."""
     width = max(grid.width, len(grid.rows[0].cells))
     rows = grid.require_width(width, "Quote the cells that hold the separator.", fill=True)
@@ -65,7 +65,7 @@ def read_table(grid: Grid, options: Options, may_hold_samples: bool = False) -> 
     return Table(values, labels)
 
 
-def _holds_names(body: list[Row], column: int, names: list[str] | None) -> bool:
+def _holds_names(body: list[GridRow], column: int, names: list[str] | None) -> bool:
     """Text without any number, or the row index that pandas and R write under an empty name."""
     if column == 0 and names and not names[0]:
         return True
@@ -76,7 +76,7 @@ def _holds_names(body: list[Row], column: int, names: list[str] | None) -> bool:
     return any(map(is_text, cells)) and (2 * len(units) <= len(cells) or len(set(units)) > 1)
 
 
-def _has_header(rows: list[Row], may_hold_samples: bool) -> bool:
+def _has_header(rows: list[GridRow], may_hold_samples: bool) -> bool:
     first, body = rows[0].cells, rows[1:]
     if not body:
         return all(map(is_text, first))
@@ -97,7 +97,7 @@ def _are_numbered(cells: list[str]) -> bool:
     return are_row_numbers(sorted(cells, key=lambda cell: (len(cell), cell)))
 
 
-def _first_stands_apart(rows: list[Row], columns: list[int], values: np.ndarray) -> bool:
+def _first_stands_apart(rows: list[GridRow], columns: list[int], values: np.ndarray) -> bool:
     """Whether the first row's numbers may be names: 0, 1, 2 from pandas, years, or unlike those below."""
     first = [rows[0].cells[i] for i in columns]
     if len(rows) < 3 or len(columns) < 2 or len(set(first)) < len(first):

@@ -18,17 +18,17 @@ from sos.problems.parts import numbered, on_signs, require_terms, without_zeros
 MAX_WIDTH = 16  # a clause of width w has 2^w terms and needs a relaxation of degree w
 _HALF = ONE / 2
 
-Rows = Iterable[Iterable[int]]
+IntRows = Iterable[Iterable[int]]
 
 
-def xor(clauses: Rows, parities: Iterable[int], n: int | None = None) -> Problem:
+def xor(clauses: IntRows, parities: Iterable[int], n: int | None = None) -> Problem:
     """x^2 = 1; claims: the product over each row of indices (from 0) equals its parity, +1 or -1."""
     x, equations = _parity_equations(clauses, parities, n)
     claims = [Polynomial({monomial: ONE}) == parity for monomial, parity in equations]
     return Problem(constraints=on_signs(x), claims=claims, variables=x)
 
 
-def max_xor(clauses: Rows, parities: Iterable[int], n: int | None = None) -> Problem:
+def max_xor(clauses: IntRows, parities: Iterable[int], n: int | None = None) -> Problem:
     """x^2 = 1; maximise how many of the equations of `xor` hold."""
     x, equations = _parity_equations(clauses, parities, n)
     terms: Terms = {(): _HALF * len(equations)}
@@ -39,8 +39,8 @@ def max_xor(clauses: Rows, parities: Iterable[int], n: int | None = None) -> Pro
 
 def csp(
     predicate: Any,
-    scopes: Rows,
-    signs: Rows | None = None,
+    scopes: IntRows,
+    signs: IntRows | None = None,
     targets: Iterable[int] | None = None,
     n: int | None = None,
 ) -> Problem:
@@ -72,7 +72,7 @@ def csp(
     return Problem(maximize=without_zeros(terms), constraints=on_signs(x), variables=x)
 
 
-def sat(clauses: Rows, n: int | None = None, *, xors: Rows = ()) -> Problem:
+def sat(clauses: IntRows, n: int | None = None, *, xors: IntRows = ()) -> Problem:
     """x^2 = 1; claims: each clause's "violated" indicator is 0.
 
     Clauses hold DIMACS literals: 3 is x3 and -3 its negation. A row of `xors` has an odd number of true ones.
@@ -82,12 +82,12 @@ def sat(clauses: Rows, n: int | None = None, *, xors: Rows = ()) -> Problem:
 
 
 def maxsat(
-    clauses: Rows,
+    clauses: IntRows,
     weights: Iterable[Any] | None = None,
-    hard: Rows = (),
+    hard: IntRows = (),
     n: int | None = None,
     *,
-    xors: Rows = (),
+    xors: IntRows = (),
 ) -> Problem:
     """x^2 = 1; `hard` clauses as in `sat`; maximise the weight of the satisfied `clauses`, then `xors`."""
     x, (soft, required), odd = _indicators([clauses, hard], xors, n)
@@ -109,7 +109,7 @@ def _never(indicators: list[Terms]) -> list[Constraint]:
 
 
 def _indicators(
-    groups: list[Rows], xors: Rows, n: int | None
+    groups: list[IntRows], xors: IntRows, n: int | None
 ) -> tuple[list[str], list[list[Terms]], list[Terms]]:
     """The variables and the "violated" indicators of each group of clauses and of the XOR clauses."""
     clauses, odd = [_integer_rows(group) for group in groups], _integer_rows(xors)
@@ -149,7 +149,7 @@ def _product_on_signs(names: Iterable[str]) -> Monomial:
 
 
 def _parity_equations(
-    clauses: Rows, parities: Iterable[int], n: int | None
+    clauses: IntRows, parities: Iterable[int], n: int | None
 ) -> tuple[list[str], list[tuple[Monomial, int]]]:
     rows = _integer_rows(clauses)
     x = _indexed_variables(rows, n)
@@ -198,7 +198,7 @@ def _require_width(width: int) -> None:
         )
 
 
-def _integer_rows(rows: Rows) -> list[list[int]]:
+def _integer_rows(rows: IntRows) -> list[list[int]]:
     try:
         return [list(map(operator.index, row)) for row in rows]
     except TypeError as error:
