@@ -1,5 +1,7 @@
 """Graphs in the DIMACS formats, text and binary, and in the METIS format."""
 
+import re
+
 import numpy as np
 
 from sos.algebra.numbers import ONE
@@ -8,16 +10,13 @@ from sos.errors import InputError
 from sos.formats.edges import Edge, collect_numbered
 from sos.formats.source import Source, check_count, fail, integers, number
 from sos.problems import Graph
-from sos.problems.parts import note, require_terms
-
-_COMMENT = ("c", "#", "%")
+from sos.problems.parts import note, require_terms, require_variables
 
 
 def read_dimacs(source: Source) -> Graph:
     header, n, m, edges = _parse(source)
     graph = collect_numbered(n, edges)
-    if m != len(graph.weights):  # an edge in both directions may be counted once or twice
-        check_count(header, "edges", m, len(edges))
+    check_count(header, "edges", m, len(edges), len(graph.weights))  # both directions may count as one
     return graph
 
 
@@ -25,7 +24,7 @@ def _parse(source: Source) -> tuple[int, int, int, list[Edge]]:
     """The header's line, its two counts, and the edges."""
     header = n = m = weighted = bare = 0
     edges: list[Edge] = []
-    for line, words in source.lines(_COMMENT):
+    for line, words in source.lines(("c", "#", "%")):
         if words[0] in ("e", "a") and header and len(words) in (3, 4):
             i, j = integers(line, words[1:3])
             edges.append((line, i, j, number(line, words[3]) if len(words) == 4 else ONE))
@@ -51,33 +50,25 @@ def read_dimacs_binary(source: Source) -> Graph:
     count, _, rest = source.data.partition(b"\n")
     (length,) = integers(1, [count.decode("latin-1")])
     header, n, m, _ = _parse(Source(b"\n" + rest[:length]))
-    bits = np.frombuffer(rest[length:], np.uint8)
-    blocks, left = divmod(n, 8)
-    if len(bits) != (expected := (blocks + 1) * (4 * blocks + left)):
-        raise InputError(
-            f"{n} vertices need a bitmap of {expected} bytes, but the file has {len(bits)}. "
-            "Get a complete copy, transferred as binary."
-        )
+    require_variables(n)
+    bits, sizes = np.frombuffer(rest[length:], np.uint8), np.arange(n) // 8 + 1
+    if len(bits) != sizes.sum():
+        found = f"{n} vertices need a bitmap of {sizes.sum()} bytes, but the file has {len(bits)}."
+        raise InputError(f"{found} Get a complete copy, transferred as binary.")
     require_terms(int(np.bitwise_count(bits).sum()), "The edges")
     edges: list[Edge] = []
-    start = 0
-    for i in range(n):
-        row = np.unpackbits(bits[start : start + i // 8 + 1], count=i + 1)
-        edges += [(0, i + 1, j + 1, ONE) for j in np.flatnonzero(row).tolist()]
-        start += i // 8 + 1
-    if m != 2 * len(edges):
-        check_count(header, "edges", m, len(edges))
+    for i, row in enumerate(np.split(bits, sizes.cumsum())[:n], 1):
+        edges += [(0, i, j + 1, ONE) for j in np.flatnonzero(np.unpackbits(row, count=i)).tolist()]
+    check_count(header, "edges", m, len(edges), 2 * len(edges))
     return collect_numbered(n, edges)
 
 
 def read_metis(source: Source) -> Graph:
     """After the header `n m [flags [weights per vertex]]`, line i lists the neighbours of vertex i."""
     header, words = next(source.lines("%"), (1, []))
-    if not 2 <= len(words) <= 4 or len(words[2:3] and words[2]) > 3:
-        fail(header, "expected the METIS header 'VERTICES EDGES [FLAGS]'. For another format, pass --format.")
+    if not re.fullmatch(r"\S+ \S+( [01]{1,3}( \S+)?)?", " ".join(words)):
+        fail(header, "expected the METIS header 'VERTICES EDGES', then any flags such as 011. See --format.")
     n, m, flags, per_vertex = integers(header, words) + [0, 1][len(words) - 2 :]
-    if not set(str(flags)) <= {"0", "1"}:
-        fail(header, f"the METIS flags {flags} may hold only the digits 0 and 1.")
     skipped, step = flags // 100 + flags // 10 % 10 * per_vertex, 1 + flags % 10
     if skipped:
         note("The vertex sizes and weights are not used: every vertex counts 1.")
@@ -88,11 +79,8 @@ def read_metis(source: Source) -> Graph:
     while len(rows) > n and not rows[-1][1]:
         rows.pop()
     if len(rows) != n:
-        fail(
-            header,
-            f"the header announces {n} vertices, but {len(rows)} lines follow; in METIS a blank line is a "
-            "vertex too. For another format, pass --format.",
-        )
+        advice = "In METIS a blank line is a vertex too. For another format, pass --format."
+        fail(header, f"the header announces {n} vertices, but {len(rows)} lines follow. {advice}")
     edges: list[Edge] = []
     for vertex, (line, words) in enumerate(rows, 1):
         if len(words) % step:
@@ -103,6 +91,5 @@ def read_metis(source: Source) -> Graph:
     for line, i, j, _ in edges:
         if (j, i) not in arcs:
             fail(line, f"vertex {i} lists {j}, but {j} does not list {i}. METIS lists both directions.")
-    if m != len(edges):
-        check_count(header, "edges", m, len(graph.weights))
+    check_count(header, "edges", m, len(graph.weights), len(edges))
     return graph

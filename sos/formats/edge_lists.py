@@ -74,10 +74,8 @@ def read_edge_list(grid: Grid, attributes: LineAttributes, options: ReadOptions)
     _check_names(written, options, bare=not (attributes or header))
     vertex = dict(zip(written, vertices(written), strict=True))
     nodes = sorted(set(vertex.values()), key=lambda x: x if isinstance(x, int) else natural_order(str(x)))
-    place = {node: i for i, node in enumerate(nodes)}
-    at = {name: place[node] for name, node in vertex.items()}
     edges = zip(body, weights, strict=True)
-    return collect(nodes, ((line, at[cells[u]], at[cells[v]], weight) for (line, cells), weight in edges))
+    return collect(nodes, ((line, vertex[cells[u]], vertex[cells[v]], w) for (line, cells), w in edges))
 
 
 def vertices(names: list[str]) -> list[Hashable]:

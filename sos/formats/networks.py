@@ -45,7 +45,6 @@ def read_gml(source: Source, options: ReadOptions) -> Graph:
 
 
 def read_xml(source: Source, options: ReadOptions) -> Graph:
-    """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
     try:
         root = ElementTree.fromstring(source.text.lstrip())
     except ElementTree.ParseError as error:
@@ -55,23 +54,23 @@ def read_xml(source: Source, options: ReadOptions) -> Graph:
     graph = options.choose(root.findall("{*}graph"), "graphs")
     if graph.find(".//{*}node//{*}node") is not None:
         note("The nested graphs were read as one, and a node that holds a graph is a vertex too.")
-    found = []
-    for part in _PARTS:
-        keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (part, "all")]
-        keys += graph.findall(f"{{*}}attributes[@class='{part}']/*")
-        names = {key.get("id"): key.get("attr.name") or key.get("title") for key in keys}
-        names |= {key.get("id"): "label" for key in keys if key.get("yfiles.type") == "nodegraphics"}
-        defaults = [(key.get("id"), item) for key in keys for item in key.findall("{*}default")]
-        items = []
-        for element in graph.iterfind(f".//{{*}}{part}"):
-            given = [(item.get("key"), item) for item in element if item.tag.endswith("data")]
-            given += [(v.get("for"), v) for item in element if item.tag.endswith("attvalues") for v in item]
-            texts = {key: item.get("value") or "".join(item.itertext()) for key, item in defaults + given}
-            items.append(
-                {names.get(key) or key: text.strip() for key, text in texts.items()} | element.attrib
-            )
-        found.append(items)
-    return _graph(found[0], found[1], options)
+    return _graph(_xml_items(root, graph, "node"), _xml_items(root, graph, "edge"), options)
+
+
+def _xml_items(root: ElementTree.Element, graph: ElementTree.Element, part: str) -> list[Attributes]:
+    """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
+    keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (part, "all")]
+    keys += graph.findall(f"{{*}}attributes[@class='{part}']/*")
+    names = {key.get("id"): key.get("attr.name") or key.get("title") for key in keys}
+    names |= {key.get("id"): "label" for key in keys if key.get("yfiles.type") == "nodegraphics"}
+    defaults = [(key.get("id"), item) for key in keys for item in key.findall("{*}default")]
+    items: list[Any] = []
+    for element in graph.iterfind(f".//{{*}}{part}"):
+        given = [(item.get("key"), item) for item in element if item.tag.endswith("data")]
+        given += [(v.get("for"), v) for item in element if item.tag.endswith("attvalues") for v in item]
+        texts = {key: item.get("value") or "".join(item.itertext()) for key, item in defaults + given}
+        items.append({names.get(key) or key: text.strip() for key, text in texts.items()} | element.attrib)
+    return items
 
 
 def read_node_link(data: dict[str, Any], options: ReadOptions) -> Graph:
@@ -102,23 +101,20 @@ def read_graph6(source: Source, options: ReadOptions) -> Graph:
 
 
 def _graph(nodes: list[Attributes], edges: list[Attributes], options: ReadOptions) -> Graph:
-    place = {node.get("id"): i for i, node in enumerate(nodes)}
-    if len(place) < len(nodes) or None in place:
+    ids = [node.get("id") for node in nodes]
+    if len(set(ids)) < len(ids) or None in ids:
         raise InputError("Two nodes have the same id, or one has none. Give each its own.")
-    try:
-        ends = [(place[edge.pop("source", None)], place[edge.pop("target", None)]) for edge in edges]
-    except KeyError as error:
-        raise InputError(f"An edge ends at {error}, which is no node's id. Add that node.") from error
+    ends = [(edge.pop("source", None), edge.pop("target", None)) for edge in edges]
     weighted = zip(ends, attribute_weights(edges, options.weight), strict=True)
-    return collect(_names(nodes), ((0, i, j, weight) for (i, j), weight in weighted))
+    return collect(ids, ((0, u, v, weight) for (u, v), weight in weighted), _labels(nodes))
 
 
-def _names(nodes: list[Attributes]) -> list[Hashable]:
-    """The vertices' labels if each has its own, else their ids."""
+def _labels(nodes: list[Attributes]) -> list[Hashable]:
+    """The vertices' labels, if each has its own."""
     for key in ("label", "name"):
         labels = {str(node[key]): node[key] for node in nodes if node.get(key, "") != ""}
         if len(labels) == len(nodes):
             return list(labels.values())
         if labels:
             note(f"Not every vertex has its own {key}, so vertices go by their ids.")
-    return [node["id"] for node in nodes]
+    return []

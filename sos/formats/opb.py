@@ -52,9 +52,8 @@ def read_opb(source: Source) -> Problem:
             polynomial = -polynomial if match[4] == "<=" else polynomial
             claims.append(Constraint(polynomial, "==" if match[4] == "=" else ">="))
     if header := re.search(r"#variable=\s*([0-9]{1,18})\s+#constraint=\s*([0-9]{1,18})", source.text):
-        check_count(
-            source.text.count("\n", 0, header.start()) + 1, "constraints", int(header[2]), len(claims)
-        )
+        line = source.text.count("\n", 0, header.start()) + 1
+        check_count(line, "constraints", int(header[2]), len(claims))
         if names <= set(declared := numbered(int(header[1]))):
             names = set(declared)
     if not names:

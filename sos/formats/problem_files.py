@@ -50,10 +50,8 @@ def is_certificate(source: Source) -> bool:
 
 
 def _read_poema(data: dict[str, Any]) -> Problem:
-    if data.get("type", "polynomial") != "polynomial":
-        raise InputError(
-            f"Only POEMA files of type 'polynomial' are read, not {shorten(repr(data['type']))}."
-        )
+    if (kind := data.get("type", "polynomial")) != "polynomial":
+        raise InputError(f"Only POEMA files of type 'polynomial' are read, not {shorten(repr(kind))}.")
     names = data.get("variables") or (numbered(data["nvar"]) if type(data.get("nvar")) is int else None)
     if not isinstance(names, list) or len(names) != data.get("nvar", len(names)):
         raise InputError("A POEMA file needs 'nvar', and if it lists 'variables', that many.")
@@ -62,7 +60,7 @@ def _read_poema(data: dict[str, Any]) -> Problem:
     except InputError:  # names such as x[1], which Julia writes
         x = numbered(len(names))
         labels = dict(zip(x, map(str, names), strict=True))
-    if not isinstance(data.get("constraints", []), list):
+    if not isinstance(entries := data.get("constraints", []), list):
         raise InputError("The POEMA 'constraints' must be a list.")
 
     goal: dict[str, Any] = {}
@@ -71,51 +69,38 @@ def _read_poema(data: dict[str, Any]) -> Problem:
         if sense not in ("inf", "sup"):
             raise InputError(f"The objective's 'set' is {shorten(repr(sense))}. Use 'inf' or 'sup'.")
         goal["minimize" if sense == "inf" else "maximize"] = objective
-    constraints = [
-        _constraints(item, x, f"Constraint {i}") for i, item in enumerate(data.get("constraints", []), 1)
-    ]
+    constraints = []
+    for i, entry in enumerate(entries, 1):
+        allowed, polynomial = _entry(entry, x, f"Constraint {i}")
+        if allowed in (">=0", "<=0", "=0"):
+            signed = -polynomial if allowed == "<=0" else polynomial
+            constraints.append(Constraint(signed, "==" if allowed == "=0" else ">="))
+        elif isinstance(allowed, list) and len(allowed) == 2:
+            low, high = map(Polynomial.constant, allowed)
+            constraints += [polynomial >= low, polynomial <= high]
+        else:
+            advice = "Use '>=0', '<=0', '=0' or [a, b]."
+            raise InputError(f"Constraint {i} has the 'set' {shorten(repr(allowed))}. {advice}")
     return Problem(variables=x, labels=labels, constraints=constraints, **goal)
-
-
-def _constraints(entry: Any, x: list[str], where: str) -> list[Constraint]:
-    allowed, polynomial = _entry(entry, x, where)
-    if allowed in (">=0", "<=0", "=0"):
-        return [
-            Constraint(-polynomial if allowed == "<=0" else polynomial, "==" if allowed == "=0" else ">=")
-        ]
-    if not isinstance(allowed, list) or len(allowed) != 2:
-        raise InputError(f"{where} has the 'set' {shorten(repr(allowed))}. Use '>=0', '<=0', '=0' or [a, b].")
-    low, high = map(Polynomial.constant, allowed)
-    return [polynomial >= low, polynomial <= high]
 
 
 def _entry(entry: Any, x: list[str], where: str) -> tuple[Any, Polynomial]:
     """The `set` and the polynomial of an objective or constraint."""
-    try:
-        allowed, polynomial = entry["set"], entry["polynomial"]
-        terms = list(polynomial["terms"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{where} needs a 'set' and a 'polynomial' with 'terms'.") from error
-    if str(polynomial.get("coeftype")).isdigit():
-        raise InputError(f"{where} has coefficients modulo a prime. Only real coefficients are supported.")
-    allowed = allowed.replace(" ", "") if isinstance(allowed, str) else allowed
-    return allowed, Polynomial.from_terms(
-        _term(term, x, f"{where}, term {i}") for i, term in enumerate(terms, 1)
-    )
+    match entry:
+        case {"polynomial": {"coeftype": modulus}} if str(modulus).isdigit():
+            raise InputError(f"{where} has coefficients modulo a prime. Only real ones are supported.")
+        case {"set": allowed, "polynomial": {"terms": list(listed)}}:
+            terms = (_term(term, x, f"{where}, term {i}") for i, term in enumerate(listed, 1))
+            allowed = allowed.replace(" ", "") if isinstance(allowed, str) else allowed
+            return allowed, Polynomial.from_terms(terms)
+    raise InputError(f"{where} needs a 'set' and a 'polynomial' with 'terms'.")
 
 
 def _term(term: Any, x: list[str], where: str) -> tuple[list[str], Any]:
-    exponents: list[Any]
-    indices: list[Any]
-    match term:
-        case [coefficient]:
-            exponents, indices = [], []
-        case [coefficient, list(exponents)]:
-            indices = list(range(1, len(x) + 1))
-        case [coefficient, list(exponents), list(indices)]:
-            pass
-        case _:
-            raise InputError(f"{where}: write a term as [c], [c, exponents] or [c, exponents, indices].")
+    if not (isinstance(term, list) and 1 <= len(term) <= 3 and all(type(part) is list for part in term[1:])):
+        raise InputError(f"{where}: write a term as [c], [c, exponents] or [c, exponents, indices].")
+    coefficient, exponents = term[0], term[1] if term[1:] else []
+    indices = term[2] if term[2:] else range(1, len(x) + 1) if term[1:] else []
     if len(exponents) != len(indices) or not all(type(power) is int and power >= 0 for power in exponents):
         raise InputError(f"{where}: give one exponent, 0, 1, 2, ..., for each variable.")
     if not all(type(i) is int and 1 <= i <= len(x) for i in indices):

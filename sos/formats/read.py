@@ -10,7 +10,7 @@ import numpy as np
 
 from sos.algebra import Problem
 from sos.algebra.arrays import real_array
-from sos.errors import InputError, SosError
+from sos.errors import InputError
 from sos.files import PathLike
 from sos.formats import arrays, dimacs, edge_lists, layouts, networks
 from sos.formats.cnf import Cnf, read_formula
@@ -20,7 +20,7 @@ from sos.formats.kinds import KINDS, Builder
 from sos.formats.opb import read_opb
 from sos.formats.options import ReadOptions
 from sos.formats.problem_files import read_json
-from sos.formats.source import Source
+from sos.formats.source import Source, within
 from sos.formats.tables import read_table
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
@@ -28,7 +28,7 @@ from sos.problems.columns import AUTO
 _NATURAL_KINDS = {"cnf": "sat", "wcnf": "maxsat", "rudy": "maxcut"}
 _READERS: dict[str, tuple[Callable[..., Any], *tuple[str, ...]]] = {  # each with the options that it takes
     "json": (read_json, "weight"),
-    "cnf": (lambda source: read_formula(source, weighted=False),),
+    "cnf": (read_formula,),
     "wcnf": (lambda source: read_formula(source, weighted=True),),
     "opb": (read_opb,),
     "dimacs": (dimacs.read_dimacs,),
@@ -100,9 +100,8 @@ def _reading(source: Source) -> Iterator[None]:
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        yield
-    except SosError as error:
-        raise type(error)(f"{source.path}: {error}") from error
+        with within(source.path):
+            yield
     finally:
         if was_enabled:
             gc.enable()

@@ -5,6 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,9 +30,7 @@ class Source:
     def read(path: PathLike) -> "Source":
         """The whole content at once, since a pipe can be read only once."""
         if not isinstance(path, str | os.PathLike):
-            raise InputError(
-                f"Expected a path, not {type(path).__name__}. For data in memory, see sos.problems."
-            )
+            raise InputError(f"Expected a path, not {type(path).__name__}. See sos.problems for Python data.")
         try:
             with open(path, "rb") as file:
                 packed = file.peek(2).startswith(b"\x1f\x8b")
@@ -74,7 +73,16 @@ def require_bytes(count: int) -> None:
 
 
 def fail(line: int, cause: str) -> NoReturn:
-    raise InputError(f"Line {line}: {cause}")
+    raise InputError(f"Line {line}: {cause}" if line else cause)
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Begin the message of any error with the place where it arose."""
+    try:
+        yield
+    except SosError as error:
+        raise type(error)(f"{place}: {error}") from error
 
 
 def integers(line: int, words: list[str]) -> list[int]:
@@ -91,10 +99,10 @@ def number(line: int, word: str) -> Rational:
         raise type(error)(f"Line {line}: {error}") from error
 
 
-def check_count(line: int, what: str, declared: int, found: int) -> None:
+def check_count(line: int, what: str, declared: int, found: int, *other_counts: int) -> None:
     """Too few items mean a cut file. Too many lose nothing, and published files have such headers."""
     counts = f"the header announces {declared} {what}, but the file holds {found}."
-    if found < declared:
+    if declared > found and declared not in other_counts:
         fail(line, f"{counts} Get the complete file, or correct the header.")
-    if found > declared:
+    if declared < found and declared not in other_counts:
         note(f"Line {line}: {counts} All were read.")
