@@ -1,4 +1,4 @@
-"""Graphs in the DIMACS formats, text and binary, and in the METIS format."""
+"""Graphs whose header counts their vertices and edges: DIMACS, text and binary, METIS and rudy."""
 
 import re
 
@@ -8,9 +8,12 @@ from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
 from sos.formats.edges import Edge, collect_numbered
+from sos.formats.grid import Grid
 from sos.formats.source import Source, check_count, fail, integers, number
 from sos.problems import Graph
 from sos.problems.parts import note, require_terms, require_variables
+
+_COUNT = re.compile("[0-9]{1,18}")
 
 
 def read_dimacs(source: Source) -> Graph:
@@ -93,3 +96,32 @@ def read_metis(source: Source) -> Graph:
             fail(line, f"vertex {i} lists {j}, but {j} does not list {i}. METIS lists both directions.")
     check_count(header, "edges", m, len(graph.weights), len(edges))
     return graph
+
+
+def is_rudy(grid: Grid) -> bool:
+    """Whether the first row holds the counts `n m`."""
+    (line, first), *body = grid.rows
+    if len(first) != 2 or not all(map(_COUNT.fullmatch, first)):
+        return False
+    n, m = map(int, first)
+    fits = (_COUNT.fullmatch(cell) and int(cell) <= n for _, cells in body for cell in cells)
+    if grid.width == 2 and m == len(body) > 1 and all(fits):
+        fail(line, "this may be an edge or the counts 'n m'. Pass --format edges or --format rudy.")
+    return grid.width == 3 or (not body and m == 0 and n != 1)
+
+
+def read_rudy(grid: Grid) -> Graph:
+    """A line `n m`, then `i j weight` for each edge."""
+    header, *body = grid.rows
+    width = 2 if all(len(row.cells) == 2 for row in body) else 3
+    for line, cells in grid.rows:
+        if len(cells) != (2 if line == header.line else width):
+            fail(line, f"this row has {len(cells)} cells. Write the counts 'n m', then edges 'i j weight'.")
+    n, m = integers(*header)
+    if len(body) != m:
+        advice = "Get the complete file, or correct the counts; if this line is an edge, give it a weight."
+        fail(header.line, f"the counts 'n m' announce {m} edges, but {len(body)} follow. {advice}")
+    ends = [integers(line, cells[:2]) for line, cells in body]
+    weights = grid.numbers(body, [2]) if width == 3 else [[ONE]] * m
+    edges = ((row.line, i, j, weight) for row, (i, j), (weight,) in zip(body, ends, weights, strict=True))
+    return collect_numbered(n, edges, first=0 if any(0 in pair for pair in ends) else 1)

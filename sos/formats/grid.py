@@ -1,4 +1,4 @@
-"""Delimited text as a grid of cells: the layer under edge lists, matrices and tables of samples."""
+"""Delimited text as a grid of cells, and the numbers in them: the layer under edge lists and tables."""
 
 import csv
 import re
@@ -8,13 +8,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sos.algebra import Rational
+from sos.algebra.numbers import parse_number
 from sos.algebra.polynomial import shorten
-from sos.errors import InputError
-from sos.formats.cells import is_numeric, is_text
+from sos.errors import InputError, SosError
 from sos.formats.source import fail
 from sos.problems.parts import note
 
 HEADER_DOUBT = "this row may hold the columns' names or data. Pass --header or --no-header."
+_NUMBER = re.compile(
+    r"[-+\u2212]?[.,]?[0-9](?:[0-9.,]|[\s'\u2019][0-9]{3})*(?:[eE][-+\u2212]?[0-9]+|/[0-9]+)?"
+)
+_GROUPED = re.compile(
+    r"[-+\u2212]?[1-9][0-9]{0,2}([.,\s'\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]*)?"
+)
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
 _COMMENT = re.compile(r"\s*[#%](\s|$|[#%])")
 _NUMBERS, _PADDING = re.compile(r"[-+.0-9eE\s]*"), re.compile(r" (?![0-9]{3}\b)|[^0-9] ")  # 1 200 is a number
 _DECIMAL_COMMAS = re.compile(
@@ -32,6 +40,7 @@ class Grid:
     rows: list[GridRow]
     width: int  # of most rows
     separator: str
+    decimal: str | None  # the decimal mark, if the user gave it
     may_be_frame: bool  # as pandas and spreadsheets write: no comments, and no blanks for a separator
 
     def require_width(self, width: int, advice: str, fill: bool) -> list[GridRow]:
@@ -43,8 +52,21 @@ class Grid:
                 fail(line, f"this row has {len(cells)} cells where the others have {width}. {advice}")
         return self.rows
 
+    def numbers(self, rows: list[GridRow], columns: Sequence[int]) -> list[list[Rational]]:
+        """The exact values in the given columns."""
+        mark = self.decimal or _decimal_mark(rows, columns, self.separator)
+        known: dict[str, Rational] = {}
+        for line, cells in rows:
+            for column in columns:
+                if (cell := cells[column]) not in known:
+                    try:
+                        known[cell] = _value(cell, mark)
+                    except SosError as error:
+                        raise type(error)(f"Line {line}, column {column + 1}: {error}") from error
+        return [[known[cells[column]] for column in columns] for _, cells in rows]
 
-def read_grid(text: str) -> Grid:
+
+def read_grid(text: str, decimal: str | None) -> Grid:
     """The rows that hold anything, without comments, titles and empty cells at their ends."""
     numbered = enumerate(unicodedata.normalize("NFC", text).split("\n"), 1)
     lines = [(line, text) for line, text in numbered if text.strip()]
@@ -69,7 +91,7 @@ def read_grid(text: str) -> Grid:
     if not any(row.cells[0] for row in rows):
         margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
         rows, width = [GridRow(line, cells[margin:]) for line, cells in rows], width - margin
-    return Grid(rows, width, separator, separator != " " and not comments)
+    return Grid(rows, width, separator, decimal, separator != " " and not comments)
 
 
 def _separator(lines: list[str]) -> str:
@@ -121,3 +143,50 @@ def _without_titles(rows: list[GridRow], width: int, spans: list[int]) -> list[G
 def are_row_numbers(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
     """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
     return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in starts)
+
+
+def is_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_text(cell: str) -> bool:
+    return not is_numeric(cell) and cell.lower() not in _MISSING
+
+
+def is_whole(cell: str) -> bool:
+    return cell.lstrip("-").isdecimal()
+
+
+def _value(cell: str, mark: str) -> Rational:
+    if (grouped := _GROUPED.fullmatch(cell)) and grouped[1] != mark:
+        cell = cell.replace(grouped[1], "")
+    if ("," if mark == "." else ".") in cell:
+        raise InputError(f"{cell[:30]!r} is not a number with the decimal mark '{mark}'. See --decimal.")
+    if cell.lower() in _MISSING:
+        raise InputError("The value is missing or not finite. Fill it in, or remove the row.")
+    return parse_number(cell.replace(",", ".").replace("\u2212", "-"))
+
+
+def _decimal_mark(rows: list[GridRow], columns: Sequence[int], separator: str) -> str:
+    """One number such as 0,5 or 1.234,5 shows the mark. Numbers such as 1,234 alone do not."""
+
+    def holding(mark: str, columns: Sequence[int] = columns) -> Iterator[tuple[int, str]]:
+        return ((line, cells[i]) for line, cells in rows for i in columns if mark in cells[i])
+
+    doubtful = [(line, cell) for line, cell in holding(",") if is_numeric(cell)]
+    for _, cell in doubtful:
+        if "." in cell and _GROUPED.fullmatch(cell):
+            return "." if cell.rindex(".") > cell.rindex(",") else ","
+    if doubtful and not any(holding(".")) and not all(_may_be_thousands(cell) for _, cell in doubtful):
+        return ","
+    if not doubtful and all(_may_be_thousands(cell) for _, cell in holding(".")):
+        # Programs print 1.200 with fixed digits, and then never print 950 beside it.
+        mixed = [i for i in columns if separator == ";" or any(is_whole(cells[i]) for _, cells in rows)]
+        doubtful = [found for found in holding(".", mixed) if separator in ";\t|" or found[1].endswith("0")]
+    for line, cell in doubtful:
+        fail(line, f"{cell!r} may hold decimals or thousands. Give the mark: --decimal . or --decimal ,")
+    return "."
+
+
+def _may_be_thousands(cell: str) -> bool:
+    return (grouped := _GROUPED.fullmatch(cell)) is not None and grouped[1] in ".,"

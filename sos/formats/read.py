@@ -12,7 +12,7 @@ from sos.algebra import Problem
 from sos.algebra.arrays import real_array
 from sos.errors import InputError
 from sos.files import PathLike
-from sos.formats import arrays, dimacs, edge_lists, layouts, networks
+from sos.formats import arrays, dimacs, edge_lists, networks, tables
 from sos.formats.cnf import Cnf, read_formula
 from sos.formats.detect import detect
 from sos.formats.grid import read_grid
@@ -21,7 +21,6 @@ from sos.formats.opb import read_opb
 from sos.formats.options import ReadOptions
 from sos.formats.problem_files import read_json
 from sos.formats.source import Source, within
-from sos.formats.tables import read_table
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
 
@@ -141,16 +140,17 @@ def _read_delimited(
     if name == "table" or (name is None and kind and kind.family == "array"):
         options.refuse("table", "weight")
         samples = bool(kind and "samples" in kind.parameters)
-        return "table", read_table(read_grid(source.text), options, samples)
-    grid, attributes = edge_lists.read_graph_grid(source.text)
-    if name == "rudy" or (not options.format and not attributes and layouts.is_rudy(grid, options)):
+        return "table", tables.read_table(read_grid(source.text, options.decimal), options, samples)
+    grid, attributes = edge_lists.read_graph_grid(source.text, options.decimal)
+    may_be_rudy = not options.format and not attributes and options.header is None
+    if name == "rudy" or (may_be_rudy and dimacs.is_rudy(grid)):
         options.refuse("rudy", "columns", "drop_columns", "header", "weight")
-        return "rudy", layouts.read_rudy(grid, options)
+        return "rudy", dimacs.read_rudy(grid)
     if name is None and kind is None:
         raise _which_kind("a table or a list of edges", "graph", "array")
-    if name == "adjacency" or (name is None and not attributes and layouts.is_adjacency(grid, options)):
+    if name == "adjacency" or (name is None and not attributes and tables.is_adjacency(grid, options)):
         options.refuse("adjacency", "weight")
-        return "adjacency", layouts.read_adjacency(grid, options)
+        return "adjacency", tables.read_adjacency(grid, options)
     return "edges", edge_lists.read_edge_list(grid, attributes, options)
 
 

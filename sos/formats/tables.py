@@ -1,4 +1,4 @@
-"""Matrices and tables of samples in delimited text, with or without names for rows and columns."""
+"""Tables of samples and matrices, adjacency matrices too, in delimited text with or without names."""
 
 import re
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from sos.algebra.numbers import to_floats
 from sos.errors import InputError
-from sos.formats.cells import is_numeric, is_text, is_whole, read_numbers
-from sos.formats.grid import HEADER_DOUBT, Grid, GridRow, are_row_numbers
+from sos.formats.edge_lists import names_edges, vertices
+from sos.formats.grid import HEADER_DOUBT, Grid, GridRow, are_row_numbers, is_numeric, is_text, is_whole
 from sos.formats.options import ReadOptions, select
 from sos.formats.source import fail
 from sos.problems import Table
-from sos.problems.columns import is_quantity, label_columns
+from sos.problems.columns import AUTO, is_quantity, label_columns
 from sos.problems.parts import note
 from sos.problems.table import is_symmetric
 
@@ -47,7 +47,7 @@ def read_table(grid: Grid, options: ReadOptions, may_hold_samples: bool = False)
     for i in text:
         note(f"{describe(i)} holds names, not measurements, and was left out.")
 
-    values = np.array(read_numbers(body, columns, options.decimal, grid.separator), object)
+    values = np.array(grid.numbers(body, columns), object)
     if may_hold_samples and not is_symmetric(values):
         if options.header is None and not has_header and _first_stands_apart(body, columns, values):
             if body[0].cells[-1] != str(len(columns) - 1) or not is_symmetric(values[1:]):
@@ -111,3 +111,42 @@ def _first_stands_apart(rows: list[GridRow], columns: list[int], values: np.ndar
     low, high = floats[1:].min(axis=0), floats[1:].max(axis=0)
     far = np.maximum(floats[0] - high, low - floats[0]) > 2 * (high - low)
     return len(rows) > 3 and 2 * int(far.sum()) > len(columns)
+
+
+def is_adjacency(grid: Grid, options: ReadOptions) -> bool:
+    """A square block, with or without names, that is symmetric, triangular or 0 on its diagonal."""
+    rows, first = grid.rows, grid.rows[0].cells
+    if options.columns or options.weight not in (AUTO, None) or names_edges(first):
+        return False
+    columns = options.places(first, max(grid.width, len(first)))
+    extra, numeric = len(rows) - len(columns), is_numeric(first[0])
+    body = rows[(extra > 0 or (extra == 0 and not numeric)) if options.header is None else options.header :]
+    if body and all(map(is_text, first[1:])) and {row.cells[0] for row in body} <= set(first[1:]):
+        return any(cells[2:] and not any(map(is_text, cells[1:])) for _, cells in body)  # names on two sides
+    if (n := len(body)) < 2 or len(columns) - n not in (0, 1):
+        return grid.width == 1 == len(rows)
+    block = [GridRow(line, [cells[i] for i in columns[-n:] if i < len(cells)]) for line, cells in body]
+    if any(len(cells) < n or not all(map(is_numeric, set(cells))) for _, cells in block):
+        return n > 3 and not any(is_text(cell) for _, cells in block for cell in cells)
+    hollow = not any(re.match("[^eE/]*[1-9]", cells[i]) for i, (_, cells) in enumerate(block))
+    if hollow and n > 3:
+        return True
+    matrix = np.array(grid.numbers(block, range(n)), object)
+    below, above = (part(matrix.astype(bool), k).any() for part, k in ((np.tril, -1), (np.triu, 1)))
+    tidy = (matrix == matrix.T).all() or (n > 2 and not (below and above))
+    if tidy and (n > 3 or (hollow and (n == 3 or extra == 0 or not numeric))):
+        return True
+    if (hollow and tidy) or (n == 3 and (hollow or tidy)):
+        raise InputError("This may be a matrix or edges. Pass --format adjacency or --format edges.")
+    return False
+
+
+def read_adjacency(grid: Grid, options: ReadOptions) -> Table:
+    table = read_table(grid, options)
+    height, width = table.values.shape
+    if height != width:
+        raise InputError(
+            f"{height} rows of {width} numbers are no adjacency matrix. If a first row or column is names, "
+            "pass --header or --drop-columns 1. If the rows are edges, name their ends with --columns."
+        )
+    return Table(table.values, vertices(list(map(str, table.columns or range(1, width + 1)))))
