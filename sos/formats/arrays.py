@@ -11,17 +11,17 @@ import numpy as np
 
 from sos.algebra.arrays import exact_array, is_sparse
 from sos.algebra.polynomial import shorten
-from sos.errors import InputError, SosError
+from sos.errors import InputError
 from sos.formats.edges import collect_numbered
 from sos.formats.options import ReadOptions
-from sos.formats.source import Source, check_count, fail, integers, require_bytes
+from sos.formats.source import Source, check_count, fail, integers, refusing, require_bytes
 
 _DAMAGED = (ValueError, OSError, EOFError, KeyError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
 def read_numpy(source: Source, options: ReadOptions) -> Any:
     """The array of an .npy file, or one array or the SciPy sparse matrix of an .npz file. Never a pickle."""
-    try:
+    with refusing(_DAMAGED, "Cannot read the array ({}). Save numbers with numpy.save."):
         loaded = np.load(io.BytesIO(source.data), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded
@@ -36,10 +36,6 @@ def read_numpy(source: Source, options: ReadOptions) -> Any:
                 matrix.check_format()
             return matrix
         return loaded[options.choose(loaded.files, "arrays")]
-    except SosError:
-        raise
-    except _DAMAGED as error:
-        raise InputError(f"Cannot read the array ({error}). Save numbers with numpy.save.") from error
 
 
 def read_matrix_market(source: Source) -> Any:
@@ -63,10 +59,8 @@ def read_matrix_market(source: Source) -> Any:
             fail(line, f"{shorten(text)!r} is no entry of a real matrix of type '{' '.join(banner[2:4])}'.")
     check_count(lines[0][0], "entries", count, len(lines) - 1)
     text = "\n".join([" ".join(["%%MatrixMarket", *banner[1:]]), *texts, ""]).replace("+", "")
-    try:
+    with refusing((ValueError, OverflowError), "The Matrix Market file is malformed: {}"):
         return mmread(io.BytesIO(text.encode()), spmatrix=False)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"The Matrix Market file is malformed: {error}") from error
 
 
 def listed_graph(matrix: Any) -> Any:

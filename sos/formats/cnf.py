@@ -53,7 +53,7 @@ def read_formula(source: Source, weighted: bool = False) -> Cnf:
     for line, words in takewhile(lambda item: item[1] != ["%"], lines):
         if words[0] == "p" and not (header or clauses or current):
             if not _HEADER.fullmatch(" ".join(words)):
-                fail(line, "expected the header 'p cnf N M' or 'p wcnf N M [TOP]', for M clauses.")
+                fail(line, "expected the header 'p cnf VARS CLAUSES' or 'p wcnf VARS CLAUSES [TOP]'.")
             header, weighted, (n, count) = line, words[1] == "wcnf", integers(line, words[2:4])
             top = number(line, words[4]) if words[4:] else None
             continue

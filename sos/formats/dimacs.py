@@ -70,7 +70,7 @@ def read_metis(source: Source) -> Graph:
     """After the header `n m [flags [weights per vertex]]`, line i lists the neighbours of vertex i."""
     header, words = next(source.lines("%"), (1, []))
     if not re.fullmatch(r"\S+ \S+( [01]{1,3}( \S+)?)?", " ".join(words)):
-        fail(header, "expected the METIS header 'VERTICES EDGES', then any flags such as 011. See --format.")
+        fail(header, "expected the METIS header 'VERTICES EDGES [FLAGS]'. For another format, pass --format.")
     n, m, flags, per_vertex = integers(header, words) + [0, 1][len(words) - 2 :]
     skipped, step = flags // 100 + flags // 10 % 10 * per_vertex, 1 + flags % 10
     if skipped:

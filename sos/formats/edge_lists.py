@@ -8,22 +8,23 @@ from itertools import pairwise
 from sos.algebra.numbers import ONE, parse_number
 from sos.algebra.polynomial import natural_order
 from sos.errors import InputError
-from sos.formats.edges import attribute_weights, collect
+from sos.formats.edges import collect
 from sos.formats.grid import HEADER_DOUBT, Grid, GridRow, are_row_numbers, is_numeric, is_text, read_grid
 from sos.formats.options import ReadOptions, select
 from sos.formats.source import fail
 from sos.problems import Graph
 from sos.problems.columns import AUTO, choose_weight, is_bookkeeping, named_weight, numeric_names, words
+from sos.problems.graph import attribute_weights
 from sos.problems.parts import note
 
-LineAttributes = dict[int, dict[str, str]]  # by line
+LineAttributes = dict[int, dict[str, str]]  # the attributes of the edge on each line
 
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})|-?[0-9](\.[0-9]{1,20})?[eE]\+[01]?[0-9]|-?[0-9]{1,17}\.0+")
 _FRACTIONAL = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*|-?[0-9.]+[eE]-[0-9]+")
 _PAIRS = ["source target", "from to", "src dst", "src dest", "source destination", "origin destination"]
 _PAIRS += ["head tail"]
 _ENDS = [[end + tail for end in pair.split()] for tail in ("", "id", "node", "nodeid") for pair in _PAIRS]
 _WEAK_ENDS = [["u", "v"], ["v", "w"], ["i", "j"]]  # no sign of a header: may be vertices
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})|-?[0-9](\.[0-9]{1,20})?[eE]\+[01]?[0-9]|-?[0-9]{1,17}\.0+")
 _TUPLE = re.compile(r"^[ \t]*[(\[{<]([^()\[\]<>{}\n]*+(?:\{.*\})?)[)\]}>],?[ \t]*$", re.MULTILINE)
 _TEXT = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _GROUP = rf"[(\[{{](?:{_TEXT}|[^][(){{}}]|[(\[{{][^][(){{}}]*+[)\]}}])*+[)\]}}]"
@@ -64,7 +65,8 @@ def read_edge_list(grid: Grid, attributes: LineAttributes, options: ReadOptions)
         if odd := attributes.keys() ^ {row.line for row in body}:
             fail(min(odd), "expected two names and their attributes, as in: a b {}. Quote names with blanks.")
         options.refuse("edges with attributes", "columns", "drop_columns")
-        u, v, weights = 0, 1, attribute_weights([attributes[row.line] for row in body], options.weight)
+        triples = [(cells[0], cells[1], attributes[line]) for line, cells in body]
+        u, v, weights = 0, 1, attribute_weights(triples, options.weight)
     else:
         u, v, *column = _columns(grid, body, header, options)
         weights = [weight for (weight,) in grid.numbers(body, column)] if column else [ONE] * len(body)
@@ -188,7 +190,8 @@ def _check_names(names: list[str], options: ReadOptions, bare: bool) -> None:
     for name in () if options.columns else others:
         stray = bare and not name.isalnum() and _has_stray_marks(name)
         if stray or (numbered and not is_text(name) and not is_numeric(name)):
-            raise InputError(f"{name!r} is an odd name for a vertex. Mend it, or give the ends' --columns.")
+            advice = "Mend it, or name the ends with --columns."
+            raise InputError(f"{name!r} is an odd name for a vertex. {advice}")
     odd = [name for name in others if not name.isalpha()] if numbered or all(map(is_numeric, names)) else []
     if odd:
         note(f"{odd[0]!r}, among numbers, was read as the name of a vertex. Check that the file lists edges.")

@@ -1,15 +1,11 @@
 """Collecting a file's edges into a graph."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
-from sos.algebra import Rational, to_rational
-from sos.algebra.numbers import ONE
+from sos.algebra import Rational
 from sos.errors import InputError
-from sos.formats.source import fail, within
+from sos.formats.source import fail
 from sos.problems import Graph
-from sos.problems.columns import AUTO, choose_weight, numeric_names
-from sos.problems.graph import by_attribute
 from sos.problems.parts import note, require_variables
 
 Edge = tuple[int, Hashable, Hashable, Rational]  # its line (0 if unknown), the ids of its ends, its weight
@@ -38,15 +34,3 @@ def collect(ids: Sequence[Hashable], edges: Iterable[Edge], names: Sequence[Hash
 def collect_numbered(n: int, edges: Iterable[Edge], first: int = 1) -> Graph:
     require_variables(n)
     return collect(range(first, first + n), edges)
-
-
-def attribute_weights(edges: list[dict[str, Any]], weight: object) -> list[Rational]:
-    """The weights of edges that carry named attributes. An edge that lacks the weight counts 1."""
-    columns = by_attribute(edges)
-    if not edges or (name := choose_weight(columns, weight)) is None:
-        return [ONE] * len(edges)
-    if weight == AUTO and (unused := [other for other in numeric_names(columns) if other != name]):
-        note(f"The weights are {name!r}. These attributes are not used: {', '.join(unused)}.")
-    with within(f"The edges' {name!r}"):
-        values = {text: to_rational(text) for text in dict.fromkeys(columns[name])}
-    return [values[edge[name]] if name in edge else ONE for edge in edges]

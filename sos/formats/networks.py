@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
-from sos.formats.edges import attribute_weights, collect
+from sos.formats.edges import collect
 from sos.formats.options import ReadOptions
-from sos.formats.source import Source, fail
+from sos.formats.source import Source, fail, refusing
 from sos.problems import Graph
+from sos.problems.graph import attribute_weights
 from sos.problems.parts import note, require_variables
 
 Attributes = dict[str, Any]
@@ -45,10 +46,8 @@ def read_gml(source: Source, options: ReadOptions) -> Graph:
 
 
 def read_xml(source: Source, options: ReadOptions) -> Graph:
-    try:
+    with refusing(ElementTree.ParseError, "The XML is malformed: {}. Get the complete file."):
         root = ElementTree.fromstring(source.text.lstrip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"The XML is malformed: {error}. Get the complete file.") from error
     if not root.tag.endswith(("graphml", "gexf")) or root.find(".//{*}hyperedge") is not None:
         raise InputError("Of XML, only GraphML and GEXF are read, and no hyperedges. Save the graph as one.")
     graph = options.choose(root.findall("{*}graph"), "graphs")
@@ -92,11 +91,9 @@ def read_graph6(source: Source, options: ReadOptions) -> Graph:
     code = " ".join(words).removeprefix(">>graph6<<").removeprefix(">>sparse6<<").encode()
     if not re.fullmatch(rb":?[?-~]+", code):
         fail(line, "this is not graph6 or sparse6, which use only the characters from ? to ~.")
-    try:
+    with refusing((NetworkXError, IndexError), f"Line {line}: the graph6 code is cut or too long ({{}})."):
         require_variables(data_to_n([byte - 63 for byte in code.lstrip(b":")[:8]])[0])
         graph = from_sparse6_bytes(code) if code.startswith(b":") else from_graph6_bytes(code)
-    except (NetworkXError, IndexError) as error:
-        fail(line, f"the graph6 code is cut short or too long ({error}).")
     return collect(list(graph), ((0, u, v, ONE) for u, v in graph.edges()))
 
 
@@ -104,9 +101,9 @@ def _graph(nodes: list[Attributes], edges: list[Attributes], options: ReadOption
     ids = [node.get("id") for node in nodes]
     if len(set(ids)) < len(ids) or None in ids:
         raise InputError("Two nodes have the same id, or one has none. Give each its own.")
-    ends = [(edge.pop("source", None), edge.pop("target", None)) for edge in edges]
-    weighted = zip(ends, attribute_weights(edges, options.weight), strict=True)
-    return collect(ids, ((0, u, v, weight) for (u, v), weight in weighted), _labels(nodes))
+    triples = [(edge.pop("source", None), edge.pop("target", None), edge) for edge in edges]
+    weighted = zip(triples, attribute_weights(triples, options.weight), strict=True)
+    return collect(ids, ((0, u, v, weight) for (u, v, _), weight in weighted), _labels(nodes))
 
 
 def _labels(nodes: list[Attributes]) -> list[Hashable]:

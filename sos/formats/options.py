@@ -9,41 +9,24 @@ from sos.algebra.polynomial import shorten
 from sos.errors import InputError
 from sos.problems.columns import AUTO
 
-FORMATS = (
-    *("json", "dimacs", "dimacs-binary", "rudy", "edges", "adjacency", "mtx", "gml", "graphml"),
-    *("gexf", "metis", "graph6", "cnf", "wcnf", "opb", "table", "numpy"),
-)
-
 Columns = str | Sequence[str | int] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read a file.
+    """How to read a file. Columns go by name, by number from 1, by a range such as "1-13", or as "all"."""
 
-    Attributes:
-        format: one of `FORMATS`; by default told from the content, then the suffix.
-        columns: the columns to use, as names, numbers from 1, ranges such as "1-13", or "all".
-        drop_columns: the columns to leave out.
-        weight: the column or attribute that holds the edges' weights, or "none" (also None).
-        header: whether the first row holds the columns' names.
-        decimal: the decimal mark, "." or ","; the other may then separate thousands.
-        item: which graph (from 1) or array (by name) of a file that holds several.
-    """
-
-    format: str | None = None
-    columns: Columns = None
-    drop_columns: Columns = None
-    weight: str | int | None = AUTO
-    header: bool | None = None
-    decimal: str | None = None
-    item: str | int | None = None
+    format: str | None = None  # one of FORMATS; by default told from the content, then the suffix
+    columns: Columns = None  # the columns to use
+    drop_columns: Columns = None  # the columns to leave out
+    weight: str | int | None = AUTO  # the column or attribute that holds the edges' weights; "none" or None
+    header: bool | None = None  # whether the first row holds the columns' names
+    decimal: str | None = None  # the decimal mark, "." or ","; the other may then separate thousands
+    item: str | int | None = None  # which graph (from 1) or array (by name) of a file that holds several
 
     def __post_init__(self) -> None:
         if self.weight == "none":
             object.__setattr__(self, "weight", None)
-        if self.format not in (None, *FORMATS):
-            raise InputError(f"Unknown format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
 

@@ -10,21 +10,22 @@ import numpy as np
 
 from sos.algebra import Problem
 from sos.algebra.arrays import real_array
-from sos.errors import InputError
+from sos.errors import InputError, SosError
 from sos.files import PathLike
 from sos.formats import arrays, dimacs, edge_lists, networks, tables
 from sos.formats.cnf import Cnf, read_formula
 from sos.formats.detect import detect
 from sos.formats.grid import read_grid
-from sos.formats.kinds import KINDS, Builder
+from sos.formats.kinds import KINDS
 from sos.formats.opb import read_opb
 from sos.formats.options import ReadOptions
 from sos.formats.problem_files import read_json
-from sos.formats.source import Source, within
+from sos.formats.source import Source
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
 
-_NATURAL_KINDS = {"cnf": "sat", "wcnf": "maxsat", "rudy": "maxcut"}
+_PARAMETERS = ("k", "standardize", "samples", "linear")  # of a KIND; other options say how to read
+_CONTENTS = {Graph: ("a graph", "graph"), Cnf: ("a formula", "formula")}  # and the family that takes each
 _READERS: dict[str, tuple[Callable[..., Any], *tuple[str, ...]]] = {  # each with the options that it takes
     "json": (read_json, "weight"),
     "cnf": (read_formula,),
@@ -40,6 +41,7 @@ _READERS: dict[str, tuple[Callable[..., Any], *tuple[str, ...]]] = {  # each wit
     "graphml": (networks.read_xml, "item", "weight"),
     "gexf": (networks.read_xml, "item", "weight"),
 }
+FORMATS = ("edges", "adjacency", "rudy", "table", *_READERS)  # the first four are delimited text
 
 
 @dataclass(frozen=True)
@@ -59,20 +61,15 @@ def read_problem(path: PathLike, kind: str | None = None, k: int | None = None, 
 
     What is left out of a file or assumed about it is reported as a warning.
     """
-    return read_instance(path, kind, k, **options).problem
+    return read_instance(path, kind, k=k, **options).problem
 
 
-def read_instance(
-    path: PathLike | Source, kind: str | None = None, k: int | None = None, **given: Any
-) -> Loaded:
+def read_instance(path: PathLike | Source, kind: str | None = None, **given: Any) -> Loaded:
     """As `read_problem`, together with the KIND that was built."""
-    parameters: dict[str, Any] = {"k": k, "standardize": given.pop("standardize", None) or None}
-    parameters |= {name: given.pop(name, None) for name in ("samples", "linear")}
-    parameters = {name: value for name, value in parameters.items() if value is not None}
-    if "linear" in parameters:
-        parameters["linear"] = read_data(
-            parameters["linear"], "binary-quadratic", decimal=given.get("decimal")
-        )
+    given["standardize"] = given.get("standardize") or None  # False is the same as leaving it out
+    parameters = {name: value for name in _PARAMETERS if (value := given.pop(name, None)) is not None}
+    if (linear := parameters.get("linear")) is not None:
+        parameters["linear"] = read_data(linear, "binary-quadratic", decimal=given.get("decimal"))
     source, options = path if isinstance(path, Source) else Source.read(path), ReadOptions(**given)
     with _reading(source):
         name, data = _read(source, kind, options)
@@ -80,8 +77,7 @@ def read_instance(
             if kind or parameters:
                 raise InputError("This file states its own problem. Leave out --as and its parameters.")
             return Loaded(data, None)
-        kind = kind or _natural_kind(name, source, data)
-        _check_request(kind, data, parameters)
+        kind = _check_request(kind or _natural_kind(name, source, data), data, parameters)
         if options.weight is None and KINDS[kind].family == "graph" and KINDS[kind].weighted:
             parameters["weight"] = None
         return Loaded(KINDS[kind].build(data, **parameters), kind)
@@ -99,29 +95,37 @@ def _reading(source: Source) -> Iterator[None]:
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        with within(source.path):
-            yield
+        yield
+    except SosError as error:
+        raise type(error)(f"{source.path}: {error}") from error
     finally:
         if was_enabled:
             gc.enable()
 
 
-def _read(source: Source, asked: str | None, options: ReadOptions) -> tuple[str, Any]:
-    if asked is not None and asked not in KINDS:
-        raise InputError(f"Unknown kind {asked!r}. Choose from: {', '.join(KINDS)}.")
-    name, kind = options.format or detect(source), KINDS[asked] if asked else None
-    if kind and kind.family != "graph" and options.weight != AUTO:
-        raise InputError(f"--weight does not apply to {asked}, only to graphs. Leave it out.")
-    if kind and not kind.weighted and options.weight == AUTO:
+def _read(source: Source, kind: str | None, options: ReadOptions) -> tuple[str, Any]:
+    """The file's format and its content."""
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
+    if options.format not in (None, *FORMATS):
+        raise InputError(f"Unknown format {options.format!r}. Choose from: {', '.join(FORMATS)}.")
+    name, family = options.format or detect(source), KINDS[kind].family if kind else None
+    if family not in (None, "graph") and options.weight != AUTO:
+        raise InputError(f"--weight does not apply to {kind}, only to graphs. Leave it out.")
+    if kind and not KINDS[kind].weighted and options.weight == AUTO:
         options = replace(options, weight=None)
+    if name is None and family == "formula":
+        raise InputError("The header 'p cnf N M' is missing. Add it, or pass --format cnf or --format wcnf.")
+    if name == "table" or (name is None and family == "array"):
+        options.refuse("table", "item", "weight")
+        samples = bool(kind and "samples" in KINDS[kind].parameters)
+        return "table", tables.read_table(read_grid(source.text, options.decimal), options, samples)
     if name not in _READERS:
-        return _read_delimited(source, name, kind, options)
+        return _read_layout(source, name, bool(kind), options)
     read, *taken = _READERS[name]
-    options.refuse(
-        name, *(option for option in ("header", "decimal", "item", "weight") if option not in taken)
-    )
+    options.refuse(name, *sorted({"header", "decimal", "item", "weight"} - set(taken)))
     data = read(source, options) if taken else read(source)
-    if name == "mtx" and kind and kind.family == "graph":
+    if name == "mtx" and family == "graph":
         data = arrays.listed_graph(data)
     if options.columns is None and options.drop_columns is None:
         return name, data
@@ -131,22 +135,15 @@ def _read(source: Source, asked: str | None, options: ReadOptions) -> tuple[str,
     return name, Table(real_array(data)[:, columns], [f"column {i + 1}" for i in columns])
 
 
-def _read_delimited(
-    source: Source, name: str | None, kind: Builder | None, options: ReadOptions
-) -> tuple[str, Any]:
-    if name is None and kind and kind.family == "formula":
-        raise InputError("The header 'p cnf N M' is missing. Add it, or pass --format cnf or --format wcnf.")
+def _read_layout(source: Source, name: str | None, asked: bool, options: ReadOptions) -> tuple[str, Any]:
+    """A graph in delimited text: rudy, an adjacency matrix or a list of edges. Only rudy needs no KIND."""
     options.refuse("delimited text", "item")
-    if name == "table" or (name is None and kind and kind.family == "array"):
-        options.refuse("table", "weight")
-        samples = bool(kind and "samples" in kind.parameters)
-        return "table", tables.read_table(read_grid(source.text, options.decimal), options, samples)
     grid, attributes = edge_lists.read_graph_grid(source.text, options.decimal)
     may_be_rudy = not options.format and not attributes and options.header is None
     if name == "rudy" or (may_be_rudy and dimacs.is_rudy(grid)):
         options.refuse("rudy", "columns", "drop_columns", "header", "weight")
         return "rudy", dimacs.read_rudy(grid)
-    if name is None and kind is None:
+    if name is None and not asked:
         raise _which_kind("a table or a list of edges", "graph", "array")
     if name == "adjacency" or (name is None and not attributes and tables.is_adjacency(grid, options)):
         options.refuse("adjacency", "weight")
@@ -154,41 +151,34 @@ def _read_delimited(
     return "edges", edge_lists.read_edge_list(grid, attributes, options)
 
 
-def _content(data: Any) -> tuple[str, ...]:
-    """What the data is called, then the families of KINDs that take it."""
-    if isinstance(data, Graph):
-        return "a graph", "graph"
-    return ("a formula", "formula") if isinstance(data, Cnf) else ("an array", "array", "graph")
-
-
 def _which_kind(content: str, *families: str) -> InputError:
     names = ", ".join(name for name, kind in KINDS.items() if kind.family in families)
     return InputError(f"The file holds {content}. Say what to ask of it with --as, one of: {names}.")
 
 
-def _natural_kind(name: str, source: Source, data: Any) -> str:
+def _natural_kind(name: str, source: Source, data: Any) -> str | None:
     if name == "rudy" and (source.suffix == "sparse" or any(i == j for i, j in data.weights)):
-        raise InputError(
-            "This may be a graph, or a 0-1 quadratic program, whose diagonal no cut would count. For a "
-            "graph, pass --as maxcut. Write a program as OPB or as a problem file."
-        )
-    if name in _NATURAL_KINDS:
-        return "maxsat" if isinstance(data, Cnf) and data.weighted else _NATURAL_KINDS[name]
+        advice = "For a graph, pass --as maxcut. Write a program as OPB or as a problem file."
+        raise InputError(f"This may be a 0-1 quadratic program, whose diagonal no cut would count. {advice}")
+    if isinstance(data, Cnf):
+        return "maxsat" if data.weighted or name == "wcnf" else "sat"
     if name == "dimacs-binary" or (name == "dimacs" and source.suffix == "clq"):
         return "clique"
     if isinstance(data, np.ndarray) and data.ndim > 2:
         return "tensor-pca"
-    raise _which_kind(*_content(data))
+    return "maxcut" if name == "rudy" else None
 
 
-def _check_request(name: str, data: Any, parameters: dict[str, Any]) -> None:
-    kind = KINDS[name]
-    if kind.family not in _content(data)[1:]:
-        raise _which_kind(*_content(data))
+def _check_request(kind: str | None, data: Any, parameters: dict[str, Any]) -> str:
+    """The KIND, if it fits the data and the parameters."""
+    content, *families = _CONTENTS.get(type(data), ("an array", "array", "graph"))
+    if kind is None or KINDS[kind].family not in families:
+        raise _which_kind(content, *families)
     for parameter in parameters:
-        if parameter not in kind.parameters:
+        if parameter not in KINDS[kind].parameters:
             users = " or ".join(other for other in KINDS if parameter in KINDS[other].parameters)
             option = "-k" if parameter == "k" else f"--{parameter}"
-            raise InputError(f"{option} does not apply to {name}, only to {users}. Leave it out.")
-    if "k" in kind.parameters and "k" not in parameters:
-        raise InputError(f"{name} needs the size of the set to choose. Pass -k.")
+            raise InputError(f"{option} does not apply to {kind}, only to {users}. Leave it out.")
+    if "k" in KINDS[kind].parameters and "k" not in parameters:
+        raise InputError(f"{kind} needs the size of the set to choose. Pass -k.")
+    return kind

@@ -77,12 +77,14 @@ def fail(line: int, cause: str) -> NoReturn:
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
-    """Begin the message of any error with the place where it arose."""
+def refusing(errors: type[Exception] | tuple[type[Exception], ...], message: str) -> Iterator[None]:
+    """Turn a library's errors into ours. Its own words take the place of {} in the message."""
     try:
         yield
-    except SosError as error:
-        raise type(error)(f"{place}: {error}") from error
+    except SosError:
+        raise
+    except errors as error:
+        raise InputError(message.format(error)) from error
 
 
 def integers(line: int, words: list[str]) -> list[int]:

@@ -1,15 +1,16 @@
 """An undirected graph with exact weights, from a file, a networkx graph or an adjacency matrix."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from sos.algebra import Rational, to_rational
 from sos.algebra.arrays import exact_array, is_sparse, nonzero_entries
 from sos.algebra.numbers import ONE
-from sos.errors import InputError
-from sos.problems.columns import AUTO, choose_weight
+from sos.errors import InputError, SosError
+from sos.problems.columns import AUTO, choose_weight, numeric_names
 from sos.problems.parts import note
 from sos.problems.table import aligned, column_names
 
@@ -42,30 +43,38 @@ def to_graph(data: Any, weight: Hashable = AUTO) -> Graph:
     return data if weight == AUTO else replace(data, weights=dict.fromkeys(data.weights, ONE))
 
 
-def by_attribute(edges: Iterable[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
-    """The values of each attribute that any edge has."""
+def attribute_weights(
+    edges: Sequence[tuple[Hashable, Hashable, Mapping[Any, Any]]], weight: Hashable, in_python: bool = False
+) -> list[Rational]:
+    """The weights of edges (u, v, attributes), in a file or from networkx. One that lacks it counts 1."""
     columns = defaultdict(list)
-    for attributes in edges:
-        for name, value in attributes.items():
-            columns[name].append(value)
-    return dict(columns)
+    for _, _, attributes in edges:
+        for key, value in attributes.items():
+            columns[key].append(value)
+    if not edges or (name := choose_weight(columns, weight, in_python)) is None:
+        return [ONE] * len(edges)
+    unused = [] if in_python or weight != AUTO else [key for key in numeric_names(columns) if key != name]
+    if unused:
+        note(f"The weights are {name!r}. These attributes are not used: {', '.join(unused)}.")
+    exact = to_rational if in_python else cache(to_rational)  # a file's texts are slow to parse, and recur
+    weights = []
+    for u, v, attributes in edges:
+        try:
+            weights.append(exact(attributes.get(name, 1)))
+        except SosError as error:
+            raise type(error)(f"The weight of the edge between {u} and {v}: {error}") from error
+    return weights
 
 
 def _from_networkx(source: Any, weight: Hashable) -> Graph:
     """Parallel edges of a multigraph add up."""
-    graph = Graph(list(source))
+    graph, edges = Graph(list(source)), list(source.edges(data=True))
     place = {node: i for i, node in enumerate(graph.nodes)}
-    parallel = source.is_multigraph()
-    columns = by_attribute(attributes for _, _, attributes in source.edges(data=True))
-    name = choose_weight(columns, weight, in_python=True) if columns or source.size() else None
-    for node, neighbours in source.adjacency():
-        for other, attributes in neighbours.items():
-            edges = attributes.values() if parallel else (attributes,)
-            try:
-                total = sum(to_rational(edge.get(name, 1)) for edge in edges)
-            except InputError as error:
-                raise InputError(f"The weight of the edge between {node} and {other}: {error}") from error
-            graph.add(place[node], place[other], total)
+    totals: dict[tuple[int, int], Rational] = defaultdict(Rational)
+    for (u, v, _), value in zip(edges, attribute_weights(edges, weight, in_python=True), strict=True):
+        totals[place[u], place[v]] += value
+    for (i, j), total in totals.items():
+        graph.add(i, j, total)
     return graph
 
 
