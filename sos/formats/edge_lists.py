@@ -138,7 +138,8 @@ def _columns(grid: Grid, body: list[GridRow], header: list[str] | None, options:
         rest = [i for i in rest if i not in weight]
     settled, (ends, rest) = bool(ends or options.columns), (ends, rest) if ends else (rest[:2], rest[2:])
     rivalled = rest and not settled and _has_rival(grid, body, {i: cells[i] for i in ends + rest}, names)
-    if rivalled or len({*ends} - {*weight}) < 2:
+    misnamed = not settled and any(words(names[i]) == "weight" for i in ends)
+    if rivalled or misnamed or len({*ends} - {*weight}) < 2:
         raise InputError(
             "It is not clear which columns are the ends of the edges. Name the two ends and any weight with "
             "--columns, as --columns 2,3,1 does. If the file lists no edges, give its --format."

@@ -142,6 +142,12 @@ def test_ends_that_are_not_the_first_two_columns(header, rows, kind, write):
     assert edges_of(path, **advised(error)) == weights_of(rows)
 
 
+def test_a_column_named_weight_is_no_end(write):
+    path = write("g.csv", "target,weight\n" + lines("{1},{2}", NAMED))
+    asked(edges_of, path, "which columns are the ends")
+    assert len(edges_of(path, columns="1,2")) == 6
+
+
 def test_a_row_index_without_a_header(write):
     path = write("g.csv", lines("{i},{},{}", PAIRS[::-1]))
     asked(best_cut, path, "--columns")
