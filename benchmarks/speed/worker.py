@@ -21,7 +21,7 @@ from benchmarks.speed.peers import PEERS, TooLargeError
 from benchmarks.speed.rows import ROWS, Row
 
 _WARM_UP_SIZE = "6"
-_STAGES = {"check": "verify", "certify": "certify", "relaxation": "build", "rounding": "search"}
+_STAGES = {"check": "verify", "certify": "certify", "relaxation": "build", "points": "search"}
 Findings = Iterator[dict[str, Any]]
 
 

@@ -14,7 +14,7 @@ from sos.errors import InputError, SosError
 from sos.text import printable
 
 if TYPE_CHECKING:
-    from sos.formats import Instance
+    from sos.formats import Loaded
     from sos.formats.source import Source
 
 _READING = (
@@ -89,7 +89,7 @@ def refuse_options(arguments: argparse.Namespace, reason: str, thresholds: bool 
             raise InputError(f"{option} {reason}")
 
 
-def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
+def load_file(path: str | Source, arguments: argparse.Namespace) -> Loaded:
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(message)
@@ -97,10 +97,10 @@ def load_file(path: str | Source, arguments: argparse.Namespace) -> Instance:
         instance = sos.formats.read_instance(path, **given)
     if instance.kind == "sat" and (arguments.at_least, arguments.at_most) != (None, None):
         raise InputError("A threshold needs an objective. To count satisfied clauses, pass --as maxsat.")
-    return sos.formats.Instance(_with_threshold(instance.problem, arguments), instance.kind)
+    return sos.formats.Loaded(_with_threshold(instance.problem, arguments), instance.kind)
 
 
-def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Instance:
+def load_problem(arguments: argparse.Namespace, content: Source | None = None) -> Loaded:
     """The problem of FILE, or the one typed on the command line. `content` is FILE, if it was read."""
     goals = [(sense, text) for sense in ("minimize", "maximize") for text in getattr(arguments, sense) or ()]
     if bool(goals or arguments.subject_to) == (arguments.file is not None):
@@ -114,7 +114,7 @@ def load_problem(arguments: argparse.Namespace, content: Source | None = None) -
         raise InputError("A problem has one objective. Pass --minimize or --maximize once.")
     constraints = [text.strip() for text in arguments.subject_to or ()]
     problem = Problem(constraints=constraints, **{sense: text.strip() for sense, text in goals})
-    return sos.formats.Instance(_with_threshold(problem, arguments), None)
+    return sos.formats.Loaded(_with_threshold(problem, arguments), None)
 
 
 def _with_threshold(problem: Problem, arguments: argparse.Namespace) -> Problem:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sos
 from sos.errors import InputError
-from sos.formats import Instance
+from sos.formats import Loaded
 
 _QUIET_SECONDS = 0.5  # a quick run shows no progress
 _PASSED_ON = ("solver", "device", "gap", "until_optimal", "time_limit", "memory_limit", "sparsity", "seed")
@@ -44,12 +44,12 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}
 
 
-def explain_instance(instance: Instance, arguments: argparse.Namespace) -> Any:
+def explain_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
     """Where degrees are tried in turn, the plan is that of the highest that was asked for, or the least."""
     return sos.explain(instance.problem, arguments.degree or arguments.max_degree, **_options(arguments))
 
 
-def solve_instance(instance: Instance, arguments: argparse.Namespace) -> Any:
+def solve_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
     """Solve at one degree, or look for the least degree that refutes."""
     problem, options = instance.problem, _options(arguments)
     if arguments.max_degree is not None:

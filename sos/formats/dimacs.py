@@ -1,4 +1,6 @@
-"""Graphs in the DIMACS formats, text and binary, and in the METIS format."""
+"""Graphs whose header counts their vertices and edges: DIMACS, text and binary, METIS and rudy."""
+
+import re
 
 import numpy as np
 
@@ -6,18 +8,18 @@ from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
 from sos.formats.edges import Edge, collect_numbered
+from sos.formats.grid import Grid
 from sos.formats.source import Source, check_count, fail, integers, number
 from sos.problems import Graph
-from sos.problems.parts import note, require_terms
+from sos.problems.parts import note, require_terms, require_variables
 
-_COMMENT = ("c", "#", "%")
+_COUNT = re.compile("[0-9]{1,18}")
 
 
 def read_dimacs(source: Source) -> Graph:
     header, n, m, edges = _parse(source)
     graph = collect_numbered(n, edges)
-    if m != len(graph.weights):  # an edge in both directions may be counted once or twice
-        check_count(header, "edges", m, len(edges))
+    check_count(header, "edges", m, len(edges), len(graph.weights))  # both directions may count as one
     return graph
 
 
@@ -25,7 +27,7 @@ def _parse(source: Source) -> tuple[int, int, int, list[Edge]]:
     """The header's line, its two counts, and the edges."""
     header = n = m = weighted = bare = 0
     edges: list[Edge] = []
-    for line, words in source.lines(_COMMENT):
+    for line, words in source.lines(("c", "#", "%")):
         if words[0] in ("e", "a") and header and len(words) in (3, 4):
             i, j = integers(line, words[1:3])
             edges.append((line, i, j, number(line, words[3]) if len(words) == 4 else ONE))
@@ -51,33 +53,25 @@ def read_dimacs_binary(source: Source) -> Graph:
     count, _, rest = source.data.partition(b"\n")
     (length,) = integers(1, [count.decode("latin-1")])
     header, n, m, _ = _parse(Source(b"\n" + rest[:length]))
-    bits = np.frombuffer(rest[length:], np.uint8)
-    blocks, left = divmod(n, 8)
-    if len(bits) != (expected := (blocks + 1) * (4 * blocks + left)):
-        raise InputError(
-            f"{n} vertices need a bitmap of {expected} bytes, but the file has {len(bits)}. "
-            "Get a complete copy, transferred as binary."
-        )
+    require_variables(n)
+    bits, sizes = np.frombuffer(rest[length:], np.uint8), np.arange(n) // 8 + 1
+    if len(bits) != sizes.sum():
+        found = f"{n} vertices need a bitmap of {sizes.sum()} bytes, but the file has {len(bits)}."
+        raise InputError(f"{found} Get a complete copy, transferred as binary.")
     require_terms(int(np.bitwise_count(bits).sum()), "The edges")
     edges: list[Edge] = []
-    start = 0
-    for i in range(n):
-        row = np.unpackbits(bits[start : start + i // 8 + 1], count=i + 1)
-        edges += [(0, i + 1, j + 1, ONE) for j in np.flatnonzero(row).tolist()]
-        start += i // 8 + 1
-    if m != 2 * len(edges):
-        check_count(header, "edges", m, len(edges))
+    for i, row in enumerate(np.split(bits, sizes.cumsum())[:n], 1):
+        edges += [(0, i, j + 1, ONE) for j in np.flatnonzero(np.unpackbits(row, count=i)).tolist()]
+    check_count(header, "edges", m, len(edges), 2 * len(edges))
     return collect_numbered(n, edges)
 
 
 def read_metis(source: Source) -> Graph:
     """After the header `n m [flags [weights per vertex]]`, line i lists the neighbours of vertex i."""
     header, words = next(source.lines("%"), (1, []))
-    if not 2 <= len(words) <= 4 or len(words[2:3] and words[2]) > 3:
+    if not re.fullmatch(r"\S+ \S+( [01]{1,3}( \S+)?)?", " ".join(words)):
         fail(header, "expected the METIS header 'VERTICES EDGES [FLAGS]'. For another format, pass --format.")
     n, m, flags, per_vertex = integers(header, words) + [0, 1][len(words) - 2 :]
-    if not set(str(flags)) <= {"0", "1"}:
-        fail(header, f"the METIS flags {flags} may hold only the digits 0 and 1.")
     skipped, step = flags // 100 + flags // 10 % 10 * per_vertex, 1 + flags % 10
     if skipped:
         note("The vertex sizes and weights are not used: every vertex counts 1.")
@@ -88,11 +82,8 @@ def read_metis(source: Source) -> Graph:
     while len(rows) > n and not rows[-1][1]:
         rows.pop()
     if len(rows) != n:
-        fail(
-            header,
-            f"the header announces {n} vertices, but {len(rows)} lines follow; in METIS a blank line is a "
-            "vertex too. For another format, pass --format.",
-        )
+        advice = "In METIS a blank line is a vertex too. For another format, pass --format."
+        fail(header, f"the header announces {n} vertices, but {len(rows)} lines follow. {advice}")
     edges: list[Edge] = []
     for vertex, (line, words) in enumerate(rows, 1):
         if len(words) % step:
@@ -103,6 +94,34 @@ def read_metis(source: Source) -> Graph:
     for line, i, j, _ in edges:
         if (j, i) not in arcs:
             fail(line, f"vertex {i} lists {j}, but {j} does not list {i}. METIS lists both directions.")
-    if m != len(edges):
-        check_count(header, "edges", m, len(graph.weights))
+    check_count(header, "edges", m, len(graph.weights), len(edges))
     return graph
+
+
+def is_rudy(grid: Grid) -> bool:
+    """Whether the first row holds the counts `n m`."""
+    (line, first), *body = grid.rows
+    if len(first) != 2 or not all(map(_COUNT.fullmatch, first)):
+        return False
+    n, m = map(int, first)
+    fits = (_COUNT.fullmatch(cell) and int(cell) <= n for _, cells in body for cell in cells)
+    if grid.width == 2 and m == len(body) > 1 and all(fits):
+        fail(line, "this may be an edge or the counts 'n m'. Pass --format edges or --format rudy.")
+    return grid.width == 3 or (not body and m == 0 and n != 1)
+
+
+def read_rudy(grid: Grid) -> Graph:
+    """A line `n m`, then `i j weight` for each edge."""
+    header, *body = grid.rows
+    width = 2 if all(len(row.cells) == 2 for row in body) else 3
+    for line, cells in grid.rows:
+        if len(cells) != (2 if line == header.line else width):
+            fail(line, f"this row has {len(cells)} cells. Write the counts 'n m', then edges 'i j weight'.")
+    n, m = integers(*header)
+    if len(body) != m:
+        advice = "Get the complete file, or correct the counts; if this line is an edge, give it a weight."
+        fail(header.line, f"the counts 'n m' announce {m} edges, but {len(body)} follow. {advice}")
+    ends = [integers(line, cells[:2]) for line, cells in body]
+    weights = grid.numbers(body, [2]) if width == 3 else [[ONE]] * m
+    edges = ((row.line, i, j, weight) for row, (i, j), (weight,) in zip(body, ends, weights, strict=True))
+    return collect_numbered(n, edges, first=0 if any(0 in pair for pair in ends) else 1)

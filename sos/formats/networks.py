@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import shorten
 from sos.errors import InputError
-from sos.formats.edges import attribute_weights, collect
-from sos.formats.options import Options
-from sos.formats.source import Source, fail
+from sos.formats.edges import collect
+from sos.formats.options import ReadOptions
+from sos.formats.source import Source, fail, refusing
 from sos.problems import Graph
+from sos.problems.graph import attribute_weights
 from sos.problems.parts import note, require_variables
 
 Attributes = dict[str, Any]
@@ -21,7 +22,7 @@ _PARTS = ("node", "edge")
 _GML = re.compile(r'#.*|(\])|([A-Za-z_]\w*+)\s*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\S+)')
 
 
-def read_gml(source: Source, options: Options) -> Graph:
+def read_gml(source: Source, options: ReadOptions) -> Graph:
     """Nested lists of keys and values. A list's key collects all lists of that name."""
     stack: list[tuple[Attributes, dict[str, list[Any]]]] = [({}, {})]
     for match in _GML.finditer(source.text):
@@ -44,37 +45,34 @@ def read_gml(source: Source, options: Options) -> Graph:
     return _graph(nodes, edges, options)
 
 
-def read_xml(source: Source, options: Options) -> Graph:
-    """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
-    try:
+def read_xml(source: Source, options: ReadOptions) -> Graph:
+    with refusing(ElementTree.ParseError, "The XML is malformed: {}. Get the complete file."):
         root = ElementTree.fromstring(source.text.lstrip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"The XML is malformed: {error}. Get the complete file.") from error
     if not root.tag.endswith(("graphml", "gexf")) or root.find(".//{*}hyperedge") is not None:
         raise InputError("Of XML, only GraphML and GEXF are read, and no hyperedges. Save the graph as one.")
     graph = options.choose(root.findall("{*}graph"), "graphs")
     if graph.find(".//{*}node//{*}node") is not None:
         note("The nested graphs were read as one, and a node that holds a graph is a vertex too.")
-    found = []
-    for part in _PARTS:
-        keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (part, "all")]
-        keys += graph.findall(f"{{*}}attributes[@class='{part}']/*")
-        names = {key.get("id"): key.get("attr.name") or key.get("title") for key in keys}
-        names |= {key.get("id"): "label" for key in keys if key.get("yfiles.type") == "nodegraphics"}
-        defaults = [(key.get("id"), item) for key in keys for item in key.findall("{*}default")]
-        items = []
-        for element in graph.iterfind(f".//{{*}}{part}"):
-            given = [(item.get("key"), item) for item in element if item.tag.endswith("data")]
-            given += [(v.get("for"), v) for item in element if item.tag.endswith("attvalues") for v in item]
-            texts = {key: item.get("value") or "".join(item.itertext()) for key, item in defaults + given}
-            items.append(
-                {names.get(key) or key: text.strip() for key, text in texts.items()} | element.attrib
-            )
-        found.append(items)
-    return _graph(found[0], found[1], options)
+    return _graph(_xml_items(root, graph, "node"), _xml_items(root, graph, "edge"), options)
 
 
-def read_node_link(data: dict[str, Any], options: Options) -> Graph:
+def _xml_items(root: ElementTree.Element, graph: ElementTree.Element, part: str) -> list[Attributes]:
+    """GraphML declares attributes as <key> and gives them as <data>; GEXF, as <attribute> and <attvalue>."""
+    keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (part, "all")]
+    keys += graph.findall(f"{{*}}attributes[@class='{part}']/*")
+    names = {key.get("id"): key.get("attr.name") or key.get("title") for key in keys}
+    names |= {key.get("id"): "label" for key in keys if key.get("yfiles.type") == "nodegraphics"}
+    defaults = [(key.get("id"), item) for key in keys for item in key.findall("{*}default")]
+    items: list[Any] = []
+    for element in graph.iterfind(f".//{{*}}{part}"):
+        given = [(item.get("key"), item) for item in element if item.tag.endswith("data")]
+        given += [(v.get("for"), v) for item in element if item.tag.endswith("attvalues") for v in item]
+        texts = {key: item.get("value") or "".join(item.itertext()) for key, item in defaults + given}
+        items.append({names.get(key) or key: text.strip() for key, text in texts.items()} | element.attrib)
+    return items
+
+
+def read_node_link(data: dict[str, Any], options: ReadOptions) -> Graph:
     parts = data.get("nodes"), data.get("edges", data.get("links"))
     if not all(isinstance(part, list) and all(isinstance(item, dict) for item in part) for part in parts):
         raise InputError("Of graphs in JSON, only node-link data is read: lists of 'nodes' and of 'edges'.")
@@ -85,7 +83,7 @@ def read_node_link(data: dict[str, Any], options: Options) -> Graph:
     return _graph([{"id": i} | node for i, node in enumerate(nodes)], edges, options)
 
 
-def read_graph6(source: Source, options: Options) -> Graph:
+def read_graph6(source: Source, options: ReadOptions) -> Graph:
     from networkx import NetworkXError, from_graph6_bytes, from_sparse6_bytes  # slow to import
     from networkx.readwrite.graph6 import data_to_n
 
@@ -93,32 +91,27 @@ def read_graph6(source: Source, options: Options) -> Graph:
     code = " ".join(words).removeprefix(">>graph6<<").removeprefix(">>sparse6<<").encode()
     if not re.fullmatch(rb":?[?-~]+", code):
         fail(line, "this is not graph6 or sparse6, which use only the characters from ? to ~.")
-    try:
+    with refusing((NetworkXError, IndexError), f"Line {line}: the graph6 code is cut or too long ({{}})."):
         require_variables(data_to_n([byte - 63 for byte in code.lstrip(b":")[:8]])[0])
         graph = from_sparse6_bytes(code) if code.startswith(b":") else from_graph6_bytes(code)
-    except (NetworkXError, IndexError) as error:
-        fail(line, f"the graph6 code is cut short or too long ({error}).")
     return collect(list(graph), ((0, u, v, ONE) for u, v in graph.edges()))
 
 
-def _graph(nodes: list[Attributes], edges: list[Attributes], options: Options) -> Graph:
-    place = {node.get("id"): i for i, node in enumerate(nodes)}
-    if len(place) < len(nodes) or None in place:
+def _graph(nodes: list[Attributes], edges: list[Attributes], options: ReadOptions) -> Graph:
+    ids = [node.get("id") for node in nodes]
+    if len(set(ids)) < len(ids) or None in ids:
         raise InputError("Two nodes have the same id, or one has none. Give each its own.")
-    try:
-        ends = [(place[edge.pop("source", None)], place[edge.pop("target", None)]) for edge in edges]
-    except KeyError as error:
-        raise InputError(f"An edge ends at {error}, which is no node's id. Add that node.") from error
-    weighted = zip(ends, attribute_weights(edges, options.weight), strict=True)
-    return collect(_names(nodes), ((0, i, j, weight) for (i, j), weight in weighted))
+    triples = [(edge.pop("source", None), edge.pop("target", None), edge) for edge in edges]
+    weighted = zip(triples, attribute_weights(triples, options.weight), strict=True)
+    return collect(ids, ((0, u, v, weight) for (u, v, _), weight in weighted), _labels(nodes))
 
 
-def _names(nodes: list[Attributes]) -> list[Hashable]:
-    """The vertices' labels if each has its own, else their ids."""
+def _labels(nodes: list[Attributes]) -> list[Hashable]:
+    """The vertices' labels, if each has its own."""
     for key in ("label", "name"):
         labels = {str(node[key]): node[key] for node in nodes if node.get(key, "") != ""}
         if len(labels) == len(nodes):
             return list(labels.values())
         if labels:
             note(f"Not every vertex has its own {key}, so vertices go by their ids.")
-    return [node["id"] for node in nodes]
+    return []

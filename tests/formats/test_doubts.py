@@ -142,6 +142,12 @@ def test_ends_that_are_not_the_first_two_columns(header, rows, kind, write):
     assert edges_of(path, **advised(error)) == weights_of(rows)
 
 
+def test_a_column_named_weight_is_no_end(write):
+    path = write("g.csv", "target,weight\n" + lines("{1},{2}", NAMED))
+    asked(edges_of, path, "which columns are the ends")
+    assert len(edges_of(path, columns="1,2")) == 6
+
+
 def test_a_row_index_without_a_header(write):
     path = write("g.csv", lines("{i},{},{}", PAIRS[::-1]))
     asked(best_cut, path, "--columns")
@@ -178,7 +184,7 @@ WRITERS = {
 @pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("name", ["cost", "capacity", "travel_time", "jaccard_index"])
 def test_numbers_of_unknown_meaning(name, suffix, write):
-    graph = nx.Graph([("a", "b", {name: 5.0, "color": "red"}), ("b", "c", {name: 2, "color": "blue"})])
+    graph = nx.Graph([("a", "b", {name: 5.0, "color": "red"}), ("b", "c", {name: 2.0, "color": "blue"})])
     path = write(f"g.{suffix}", WRITERS[suffix](graph))
     error = asked(best_cut, path, f"--weight {name} .* --weight none")
     assert best_cut(path, **advised(error)) == 7
