@@ -11,15 +11,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
+from flint import nmod
 
-from sos.algebra.numbers import ONE, Rational
+from sos.algebra.numbers import Rational
 from sos.certify.kernel import rational_complements, rational_part, spectral_splits
 from sos.certify.margin import Effort, InnerGram, widest_margin
-from sos.certify.precise import DenseForm, work_of
+from sos.certify.precise import DenseForm, work_on
 from sos.certify.rounding import Rounding, short_functionals
 from sos.check.psd import integers_are_psd
 from sos.conic import integers
-from sos.conic.echelon import Echelon
+from sos.conic.echelon import Echelon, gather_rows
 from sos.conic.program import Bases, ConicProgram
 from sos.relaxation.pruning import RowPruning, Step
 from sos.solvers.affine import Affine
@@ -28,6 +29,7 @@ from sos.solvers.precise import Precise
 
 Exposed = tuple[np.ndarray | None, Bases]  # a functional, if a rational one was found, and its kernels
 
+_PRIME = 2**61 - 1
 _ROUNDS = 20  # of high precision
 _NEGLIGIBLE = 1e-12  # an eigenvalue, relative to the largest entry
 _SPECTRAL_GAP = 100  # between eigenvalues that count as positive and as zero
@@ -64,31 +66,40 @@ def reduce_face(face: MinimalFace, effort: Effort) -> MinimalFace:
 def _expose(cone: ConicProgram, effort: Effort) -> Exposed | None:
     """A PSD functional with L[1] = 0 and as great a rank as can be found, unless the only one is zero."""
     inner, kept = _support(cone)
-    if not kept.any() or (found := _WidestFunctional(inner, effort).search()) is None:
+    if not kept.any() or (found := (search := _WidestFunctional(inner, effort)).find()) is None:
         return None
     kernels = [np.eye(len(mask), dtype=np.int64)[~mask] for mask in cone.blocks.split(kept)]
     for (block, basis), kernel in zip(inner.bases, found[1], strict=True):
         kernels[block] = np.vstack([kernels[block], integers.product(kernel, basis)])
+    is_rough = found[0] is None and not search.has_used_precision
+    if is_rough and not (len(kernels[-1]) and any(map(len, found[1]))):
+        return None  # floats alone are not believed when they leave nothing
     return (found[0], kernels) if sum(map(len, kernels)) < cone.blocks.row_count else None
 
 
 def _support(cone: ConicProgram) -> tuple[ConicProgram, np.ndarray]:
     """The program on the rows and moments that can be non-zero, and the mask of those rows.
 
-    A zero on the diagonal makes its row zero. What vanishes at a random solution vanishes at all.
+    A zero on the diagonal makes its row zero. What vanishes at a random solution, modulo a large prime,
+    vanishes at all.
     """
     (left, right), kept = cone.blocks.sides(), np.ones(cone.blocks.row_count, bool)
-    echelon, rows, equations = Echelon(), [{0: ONE}, *cone.rows(cone.equations).values()], []
-    random = np.random.default_rng(0).integers(1, 2**50, cone.moment_count).astype(object) * ONE
+    modular = np.array([nmod(int(value), _PRIME) for value in cone.cleared[0]], object)
+    random = np.random.default_rng(0).integers(1, _PRIME, cone.moment_count).astype(object) * nmod(1, _PRIME)
+    echelon, entries, equations = Echelon(), cone.equations, []
+    echelon.add({0: nmod(1, _PRIME)})
     while True:
-        equations += [row for row in sorted(rows, key=len) if echelon.add(dict(row)) is not None]
+        exact, rows = cone.rows(entries), gather_rows(entries.row, entries.moment, modular[entries.term])
+        equations += [
+            exact[k] for k in sorted(rows, key=lambda k: len(rows[k])) if echelon.add(rows[k]) is not None
+        ]
         echelon.complete(sample := random.copy())
         cells, diagonal = cone.cells.select((left == right)[cone.cells.row]), np.zeros(len(kept), object)
-        np.add.at(diagonal, left[cells.row], cone.coefficients[cells.term] * sample[cells.moment])
+        np.add.at(diagonal, left[cells.row], modular[cells.term] * sample[cells.moment])
         if not (zero := kept & (diagonal == 0)).any():
             break
-        cells = cone.cells.select((kept[left] & kept[right] & (zero[left] | zero[right]))[cone.cells.row])
-        rows, kept = list(cone.rows(cells).values()), kept & ~zero
+        entries = cone.cells.select((kept[left] & kept[right] & (zero[left] | zero[right]))[cone.cells.row])
+        kept = kept & ~zero
     live = sample.astype(bool)
     equations = [{moment: value for moment, value in row.items() if live[moment]} for row in equations]
     bare = replace(cone, cells=cone.cells.select(live[cone.cells.moment]), free_count=0)
@@ -100,9 +111,9 @@ class _WidestFunctional:
     def __init__(self, cone: ConicProgram, effort: Effort) -> None:
         self.cone, self.blocks, self.effort = cone, cone.blocks, effort
         self.rounding = Rounding(cone, effort.balance)
-        self.view = self.rounding.view
+        self.view, self.has_used_precision = self.rounding.view, False
 
-    def search(self) -> Exposed | None:
+    def find(self) -> Exposed | None:
         flat, tried, found = None, None, None
         for item in widest_margin(self.rounding, self.effort):
             if isinstance(item, InnerGram):
@@ -115,7 +126,8 @@ class _WidestFunctional:
                 tried = item[1]
         if not self.effort.proceed() or (flat is not None and (found := self._confirmed(flat))):
             return found
-        if work_of(self.cone) <= self.effort.max_work:
+        if work_on(self.rounding) < self.effort.max_work:
+            self.has_used_precision = True
             return self._in_high_precision()
         for ranges in self._ranges(flat) if flat is not None and tried is not None else ():
             rational = next(rational_complements(ranges, (1e-3, 1e-5)), None)
@@ -167,7 +179,7 @@ class _WidestFunctional:
 
     def _in_high_precision(self) -> Exposed | None:
         """Maximise t with X - t I PSD, over the functionals' matrices X of one trace."""
-        form, blocks = DenseForm(self.cone), self.blocks
+        form, blocks = DenseForm(self.rounding), self.blocks
         flats, units = form.flats, np.eye(len(form.flats), dtype=np.int64)
         traces = flats[:, blocks.diagonal].astype(object).sum(axis=1)
         if not traces.any():

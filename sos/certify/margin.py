@@ -9,17 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sos.algebra.numbers import to_float
 from sos.budget import bytes_left
 from sos.certify.rounding import ExactGram, Rounding
 from sos.conic.sdp import SDP, Iterate
 from sos.solvers.cone import least_eigenvalue
+from sos.solvers.interior import InteriorPoint
 from sos.solvers.registry import INTERIOR_POINT, SOLVERS, SPLITTING
-from sos.solvers.run import Proceed, Run, Shape
+from sos.solvers.run import Proceed, Run, Shape, Stop
 from sos.solvers.schur import is_cheap
 
 QUICK_WORK, MAX_WORK = 2e7, 2.5e8  # for which high precision takes about a second, and half a minute
 _INTERIOR_POINT_UNKNOWNS = 4000
 _CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
+_WIDER, _WIDEST = 30, 1e10  # a second start over the last iterate, and the size past which none helps
 _COARSER = 6  # bits above the least eigenvalue, at which rounding is first tried
 
 
@@ -41,10 +44,20 @@ class Effort:
             INTERIOR_POINT if is_chain or shape.unknowns <= _INTERIOR_POINT_UNKNOWNS else SPLITTING
         ).start(sdp)
 
-    def iterates(self, sdp: SDP) -> Iterator[Iterate]:
+    def iterates(self, sdp: SDP, may_widen: bool = False) -> Iterator[Iterate]:
+        """The interior-point method stalls on solutions far larger than its start, so that may be widened."""
         if not (_is_finite(sdp.cost, sdp.operator.data, sdp.equalities.data) and self.proceed()):
             return
         run = self.start(sdp)
+        yield from self._follow(run)
+        if may_widen and isinstance(run, InteriorPoint) and run.stop is not Stop.CONVERGED:
+            size = max(np.abs(run.slack).max(), np.abs(run.gram).max())
+            if _WIDER < size < _WIDEST:
+                start, unit = np.full(sdp.blocks.row_count, _WIDER * size), run.scale
+                for found in self._follow(InteriorPoint(sdp.with_cost(sdp.cost / unit), start)):
+                    yield Iterate(found.moments, found.gram * unit, found.multipliers * unit)
+
+    def _follow(self, run: Run) -> Iterator[Iterate]:
         while self.proceed() and (iterate := run.advance(0.05, self.proceed)) is not None:
             if not _is_finite(iterate.moments, iterate.gram, iterate.multipliers):
                 return
@@ -87,7 +100,9 @@ def widest_margin(rounding: Rounding, effort: Effort) -> Iterator[InnerGram | tu
                 iterate.multipliers[1:] / factor,
             )
             for exact in short_grams(rounding, gram, multipliers, _COARSER):
-                yield InnerGram(exact, gram, multipliers)
+                yield InnerGram(
+                    exact, gram, np.append(to_float(exact.bound) * rounding.scales[0], multipliers[1:])
+                )
                 return
         yield np.append(0, iterate.moments[1:-1]), abs(most)
 

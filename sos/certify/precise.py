@@ -6,6 +6,7 @@ import numpy as np
 
 from sos.algebra.numbers import ZERO, Rational
 from sos.budget import Pace, afford
+from sos.certify.rounding import Rounding
 from sos.conic import integers
 from sos.conic.program import ConicProgram
 from sos.relaxation.relaxation import Relaxation
@@ -26,9 +27,9 @@ def is_tiny(relaxation: Relaxation) -> bool:
     return relaxation.moment_count * relaxation.tables.blocks.cell_count <= _TINY_TABLE
 
 
-def precise_work(moments: float, cells: float) -> float:
+def precise_work(dimension: float, cells: float) -> float:
     """About the number of products in one change of coordinates in high precision."""
-    return np.inf if moments > MAX_MOMENTS else min(moments, cells / 2) ** 2 * cells
+    return min(dimension, cells / 2) ** 2 * cells
 
 
 def read_moments(program: ConicProgram) -> np.ndarray:
@@ -38,7 +39,16 @@ def read_moments(program: ConicProgram) -> np.ndarray:
 
 
 def work_of(program: ConicProgram) -> float:
+    """At most, without any elimination."""
     return precise_work(len(read_moments(program)), program.blocks.cell_count)
+
+
+def work_on(rounding: Rounding) -> float:
+    """Counting only the directions that the equations leave."""
+    if len(read_moments(rounding.program)) > MAX_MOMENTS:
+        return np.inf
+    equations, moments = rounding.view.equalities[0].shape
+    return precise_work(moments - equations, rounding.program.blocks.cell_count)
 
 
 class DenseForm:
@@ -48,9 +58,10 @@ class DenseForm:
     offset: one with B y = 0 and y[0] > 0, if there is any.
     """
 
-    def __init__(self, program: ConicProgram) -> None:
-        self.program, blocks, read = program, program.blocks, read_moments(program)
-        self._seconds, (coefficients, self.scale) = work_of(program) / WORK_PER_SECOND, program.cleared
+    def __init__(self, rounding: Rounding) -> None:
+        program = self.program = rounding.program
+        blocks, read = program.blocks, read_moments(program)
+        self._seconds, (coefficients, self.scale) = work_on(rounding) / WORK_PER_SECOND, program.cleared
         numbers = min(len(read), blocks.cell_count) * blocks.cell_count
         afford("high precision", _SETUP_SHARE * self._seconds, _BYTES_PER_NUMBER * numbers)
         tables = []

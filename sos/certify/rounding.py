@@ -13,14 +13,16 @@ import numpy as np
 from scipy import sparse
 
 from sos.algebra.numbers import ONE, ZERO, Rational
-from sos.budget import checkpoint
+from sos.budget import OverBudget, afford, checkpoint
 from sos.certificate import ExactMatrix
 from sos.check.psd import integers_are_psd
 from sos.conic import integers
 from sos.conic.pivots import Pivots
 from sos.conic.program import ConicProgram, Entries
 from sos.conic.view import FloatView, balanced_scales, diagonal_weights
+from sos.errors import LimitError
 
+_SECONDS_PER_NUMBER, _BYTES_PER_NUMBER = 3e-6, 300  # of rounding in rationals
 _BITS = 50  # of the largest cell, when all are rounded to one fine grid
 
 
@@ -125,14 +127,14 @@ class Rounding:
 
         Grids are in the units of `view`. Free numbers get decimals, and are solved for if not given.
         """
-        blocks = self.program.blocks
+        blocks, count = self.program.blocks, len(self.program.cells.row) + len(self.program.equations.row)
         if free is None:
             rest = self._residual(cells, np.zeros(self.program.free_count, object), ONE)[1]
             found = self._free_pivots.solve({int(k): rest[k] for k in np.flatnonzero(rest)})
             free = np.array([found.get(k, ZERO) for k in range(self.program.free_count)], object)
         sizes = blocks.outer(self.view.weights)[blocks.upper], self._variables[1][: len(free)]
         for level in integers.finer_levels(first):
-            checkpoint("rounding")
+            afford("rounding", _SECONDS_PER_NUMBER * count, _BYTES_PER_NUMBER * count)
             rounded = integers.on_grid(cells, sizes[0], level), integers.on_grid(free, sizes[1], level, 10)
             if (exact := self.complete(*rounded)) is None:
                 return
@@ -141,7 +143,12 @@ class Rounding:
 
     def is_psd(self, exact: ExactGram) -> bool:
         matrices = self.program.blocks.matrices(self.program.blocks.mirrored(exact.cells))
-        return all(integers_are_psd(integers.cleared(matrix)[0]) for matrix in matrices)
+        try:
+            return all(integers_are_psd(integers.cleared(matrix)[0]) for matrix in matrices)
+        except OverBudget:
+            raise
+        except LimitError:  # the checker would refuse these numbers too
+            return False
 
     def _residual(self, cells: np.ndarray, free: np.ndarray, unit: Rational) -> tuple[np.ndarray, np.ndarray]:
         """Its int64 part, and the rest."""

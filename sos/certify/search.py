@@ -14,19 +14,23 @@ from sos.certify.definite import first_definite
 from sos.certify.facial import pruned_face, reduce_face
 from sos.certify.kernel import rational_complements, spectral_splits
 from sos.certify.margin import Effort, InnerGram, inner_gram, short_grams
-from sos.certify.precise import DenseForm, work_of
+from sos.certify.precise import DenseForm, work_on
 from sos.certify.rounding import ExactGram, Rounding, short_functionals
 from sos.conic import integers
 from sos.conic.program import ConicProgram
 from sos.conic.sdp import SDP, Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.cone import least_eigenvalue
+from sos.solvers.precise import Precise
 
 FINEST_GAP = 1e-30
 _FINE_GAP = 1e-9  # sought in high precision beyond the gap asked for, so that the optimal face shows
-_RADII = (1e3, 1e12, 1e40)  # each start in high precision is tried if the last one stalls
+_RADII: tuple[float, ...] = (1e3, 1e12, 1e40)  # of high precision, each tried if the last one stalls
 _ROUNDS = 24  # of about six digits each
 _GRIDS = 5  # on which a mixture is rounded: the coarsest can lose more of the bound than mixing did
+_LOST = 1e-6  # of the gap sought
+_MIXING = 0.3  # of the gap, which mixing in the inner solution may cost
+_UNBOUNDED = 1e10  # growth of the bound over that of the inner solution
 _CONVERGED = 1e-3  # the relative error below which floats give an estimate
 _OPTIMAL_GAP = 300  # between the eigenvalues of an optimal Gram matrix that count as positive and as zero
 _ERRORS = (1e-3, 1e-5, 1e-8, 1e-11)  # tried in turn as the accuracy of its kernel
@@ -62,7 +66,7 @@ class GramSearch:
             if self.face is not before:
                 self.rounding = Rounding(self.face.program, effort.balance)
                 vars(self).pop("inner", None)
-        self.program = self.face.program
+        self.program, self.seems_unbounded, self._radii = self.face.program, False, _RADII
 
     @cached_property
     def inner(self) -> InnerGram | None:
@@ -74,20 +78,20 @@ class GramSearch:
             return self.inner.exact
         return next((bracket.exact for bracket in self.in_high_precision(math.inf, ONE)), None)
 
-    def near(
-        self, gram: np.ndarray, multipliers: np.ndarray, share: float, coarser: int = 0
-    ) -> Iterator[ExactGram]:
-        """Exact solutions near a nearly PSD point of the view, with at least this share of the inner one."""
-        if (inner := self.inner) is None:
-            return
+    def near(self, gram: np.ndarray, multipliers: np.ndarray, share: float, coarser: int) -> ExactGram | None:
+        """An exact solution near a nearly PSD point of the view, with at least this share of the inner one."""
+        assert self.inner is not None
+        step, unit = self.inner.gram - gram, 1 / self.rounding.scales[0]
         shares = (share * 6.0**k for k in range(math.ceil(-math.log(share, 6))))
-        while found := first_definite(self.program.blocks, gram, inner.gram - gram, shares, clearly=False):
-            mixed = multipliers + found[0] * (inner.multipliers - multipliers)
-            exact = None
+        while found := first_definite(self.program.blocks, gram, step, shares, clearly=False):
+            mixed, exact = multipliers + found[0] * (self.inner.multipliers - multipliers), None
+            least = unit * (mixed[0] - abs(mixed[0] - multipliers[0]))  # rounding may lose as much as mixing
             for exact in islice(short_grams(self.rounding, found[1], mixed, coarser), _GRIDS):
-                yield exact
+                if to_float(exact.bound) >= least:
+                    break
             if exact:
-                return
+                return exact
+        return None
 
     def in_floats(self, gap: float, floor: Rational) -> Iterator[Bracket]:
         """Solve to a fraction of this gap, which is relative to at least `floor`, and step inside."""
@@ -96,65 +100,71 @@ class GramSearch:
         if not self.program.blocks.row_count:  # the equations alone fix the bound
             start = np.eye(1, self.program.moment_count)[0]
             for functional in islice(short_functionals(self.program, start, self.rounding.scales, 0), 1):
-                yield Bracket(
-                    inner.exact, None, functional.astype(object) * Rational(1, int(functional[0])), 0.0, True
-                )
+                moments = functional.astype(object) * Rational(1, int(functional[0]))
+                yield Bracket(inner.exact, moments=moments, gap=0.0, is_inside=True)
             return
+        yield Bracket(inner.exact)
         view, unit = self.rounding.view, 1 / self.rounding.scales[0]
         error, best, size = math.inf, None, to_float(floor)
-        for iterate in self.effort.iterates(view.sdp):
+        for iterate in self.effort.iterates(view.sdp, may_widen=True):
             if (latest := unit * _uncertainty(view.sdp, iterate)) < error:
                 error, best, estimate = latest, iterate, unit * float(view.sdp.cost @ iterate.moments)
                 size = max(abs(estimate), to_float(floor))
+            self.seems_unbounded = iterate.bound - inner.multipliers[0] > _UNBOUNDED * max(
+                1, abs(inner.multipliers[0])
+            )
             if error <= _CONVERGED * gap * size:
                 break
-        yield Bracket(inner.exact)
         if best is None:
             return
-        slack = unit * best.bound - to_float(inner.exact.bound)
-        share = float(np.clip(0.3 * max(gap * size, error) / slack, 1e-13, 0.5)) if slack > 0 else 0.5
-        gram = best.gram * self.program.blocks.outer(view.weights)
-        moments = np.append(ONE, integers.exactly(view.columns @ best.moments * unit)[1:])
-        for exact in self.near(best.gram, best.multipliers, share, coarser=2):
-            if error > _CONVERGED * max(size, unit):
-                yield Bracket(exact)
-                continue
-            is_inside = least_eigenvalue(view.sdp.blocks, view.sdp.operator @ best.moments) > 0
-            yield Bracket(
-                exact, gram, moments, (abs(estimate - to_float(exact.bound)) + error) / size, is_inside, error
-            )
+        slack, self._radii = unit * (best.bound - inner.multipliers[0]), _RADII[1:]
+        share = float(np.clip(_MIXING * max(gap * size, error) / slack, 1e-13, 0.5)) if slack > 0 else 0.5
+        exact = self.near(best.gram, best.multipliers, share, coarser=2) or inner.exact
+        if error > _CONVERGED * max(size, unit):
+            yield Bracket(exact)
+            return
+        yield Bracket(
+            exact,
+            best.gram * self.program.blocks.outer(view.weights),
+            np.append(ONE, integers.exactly(view.columns @ best.moments * unit)[1:]),
+            (abs(estimate - to_float(exact.bound)) + error) / size,
+            least_eigenvalue(view.sdp.blocks, view.sdp.operator @ best.moments) > 0,
+            error,
+        )
 
     def in_high_precision(self, gap: float, floor: Rational) -> Iterator[Bracket]:
         """The same where the cost fits, from ever wider starts. With an infinite gap, any solution does."""
-        program, proceed = self.program, self.effort.proceed
-        if self.face.ends_in_ray or not program.blocks.row_count or work_of(program) > self.effort.max_work:
+        if self.face.ends_in_ray or self.seems_unbounded or not self.program.blocks.row_count:
             return
-        if not proceed() or (form := DenseForm(program)).offset is None:
+        if not self.effort.proceed() or not work_on(self.rounding) < self.effort.max_work:
             return
+        form = DenseForm(self.rounding)
         target = gap if gap == math.inf else max(min(gap / 2, _FINE_GAP), FINEST_GAP)
-        for radius in _RADII:
-            run, best, relative = form.start(radius), None, math.inf
-            for _ in form.rounds(run, proceed, _ROUNDS):
-                if run.has_gram:
-                    gram, room = run.gram(), run.gap() / form.scale
-                    bound, best = form.bound(gram), (run.point(), run.has_moments)
-                    if (relative := to_float(room / max(floor, abs(bound)))) <= target:
-                        break
-            if best is not None:
-                unit = (
-                    max(gram) if gap == math.inf or not room else room * binary_value(self.rounding.scales[0])
-                )
-                for exact in self.rounding.short(
-                    gram[program.blocks.upper], None, integers.magnitude(unit) + 1
-                ):
-                    if gap == math.inf or exact.bound >= bound - room / 2:
-                        reached = 1.5 * relative if best[1] or relative <= _FINE_GAP else math.inf
-                        yield Bracket(
-                            exact, to_floats(gram), form.moments(best[0]), reached, best[1], to_float(room)
-                        )
-                        break
-            if (best is not None and relative <= target) or not proceed():
+        for radius in self._radii if form.offset is not None else ():
+            bracket = self._descend(form, form.start(radius), target, floor)
+            yield from filter(None, [bracket])
+            if (bracket and bracket.gap <= 2 * target) or not self.effort.proceed():
                 return
+
+    def _descend(self, form: DenseForm, run: Precise, target: float, floor: Rational) -> Bracket | None:
+        gram = None
+        for _ in form.rounds(run, self.effort.proceed, _ROUNDS):
+            latest = run.gap() / form.scale
+            if run.has_gram:
+                gram, room, point, is_inside = run.gram(), latest, run.point(), run.has_moments
+                size = max(floor, abs(bound := form.bound(gram)))
+            # A run that has lost its Gram matrix by now started too near, and a wider start is quicker.
+            if gram is not None and to_float(latest / size) <= target * (1 if run.has_gram else _LOST):
+                break
+        if gram is None:
+            return None
+        is_any, gap = target == math.inf, to_float(room / size)
+        unit = max(gram) if is_any or not room else room * binary_value(self.rounding.scales[0])
+        for exact in self.rounding.short(gram[self.program.blocks.upper], None, integers.magnitude(unit) + 1):
+            if is_any or exact.bound >= bound - room / 2:
+                gap = 1.5 * gap if is_inside or gap <= _FINE_GAP else math.inf
+                return Bracket(exact, to_floats(gram), form.moments(point), gap, is_inside, to_float(room))
+        return None
 
 
 def _uncertainty(sdp: SDP, iterate: Iterate) -> float:

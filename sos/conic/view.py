@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from sos.algebra.numbers import to_floats
+from sos.budget import afford
 from sos.conic.program import ConicProgram
 from sos.conic.sdp import SDP
 
+_SECONDS_PER_ENTRY = 3e-6  # of one fit
 _NEGLIGIBLE = 1e-13  # the norm of an equation that the rewrite rules have reduced to zero
 
 
@@ -105,6 +107,7 @@ def balanced_scales(program: ConicProgram) -> tuple[np.ndarray, np.ndarray]:
     )
     wanted, trust = -np.log(np.abs(values)), np.ones(len(values))
     for _ in range(3):
+        afford("scaling the program", _SECONDS_PER_ENTRY * len(values))
         fit = lsqr(sparse.diags_array(trust) @ design, trust * wanted, damp=1e-3, iter_lim=300)[0]
         trust = np.maximum(1, np.abs(design @ fit - wanted)) ** -0.5
     largest = np.zeros(program.moment_count)

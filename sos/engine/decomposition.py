@@ -33,6 +33,7 @@ from sos.relaxation.system import System
 Squares = list[tuple[Rational, Polynomial]]
 
 _READABLE_ROWS = 20  # up to this size, one square for each row has short enough numbers
+_STOPPED = "The search was stopped early; allow more time."
 _NEARLY_ZERO = 1e-4  # a bound from which the polynomial may be a sum of squares with a zero
 _SECONDS_PER_CELL = 1e-6  # of a square
 
@@ -101,7 +102,7 @@ def decompose(polynomial: Any, multiplier: Any = None, *, time_limit: float | No
         raise InputError("The multiplier is 0, which would prove nothing. Use one such as x^2 + y^2 + 1.")
     problem = Problem(minimize=given if factor is None else given * factor)
     budget = Budget(Options(time_limit=time_limit).time_limit)
-    found = Decomposition(given, factor, "unknown", "The search was stopped early; allow more time.")
+    found = Decomposition(given, factor, "unknown", _STOPPED)
     with budget.running():
         try:
             found = _decided(found, problem, budget)
@@ -132,6 +133,8 @@ def _decided(undecided: Decomposition, problem: Problem, budget: Budget) -> Deco
     status, reason, witness = _explain(
         result or _minimise(problem.cost, budget), undecided.multiplier is not None
     )
+    if status == "unknown" and budget.expired:
+        return undecided
     return replace(undecided, status=status, reason=reason, certificate=witness)
 
 
@@ -180,7 +183,7 @@ def _central_squares(problem: Problem, budget: Budget, work: float) -> Squares |
 
 def _minimise(polynomial: Polynomial, budget: Budget) -> Result:
     if budget.expired:
-        raise OverBudget("The search was stopped early; allow more time.")
+        raise OverBudget(_STOPPED)
     return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=max(budget.seconds_left(), 1e-3))
 
 

@@ -12,6 +12,7 @@ from sos.algebra import Polynomial, Problem, Rational, to_polynomial
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import natural_order
 from sos.budget import TooLarge
+from sos.conic.integers import simple_fraction
 from sos.errors import InputError, LimitError
 from sos.programs.unknowns import affine_parts, filled_in, is_unknown
 from sos.relaxation.build import require_degree
@@ -19,9 +20,11 @@ from sos.relaxation.frame import Frame
 from sos.relaxation.layout import dense_layout
 from sos.relaxation.pruning import prune
 from sos.relaxation.relaxation import Relaxation
+from sos.relaxation.scaling import centroid
 from sos.relaxation.system import System
 from sos.relaxation.tables import Tables
 
+_CENTRE_DENOMINATOR = 10**5
 MAX_ROWS = 3000  # of one basis, before any is dropped
 MAX_CELLS = 1_000_000  # of all Gram matrices, each a few exact numbers
 
@@ -53,12 +56,24 @@ class Requirement:
 
     @cached_property
     def frame(self) -> Frame | None:
-        """Variables about the centre of the set and of the known terms, if that is far from the origin."""
+        """Variables about the centre of the set and of the known terms, unless that is the origin."""
         if self.domain is None:
             return None
         known = affine_parts(self.polynomial).get(None, Polynomial())
-        frame = Frame.guess(System(self.domain.replace(minimize=known)))
-        return frame if frame and frame.centres and frame.centres.keys().isdisjoint(self.sides) else None
+        system = System(self.domain.replace(minimize=known))
+        frame = Frame.guess(system) or Frame(system, {}, {})
+        names = [name for name in self.domain.variables if name not in self.sides]
+        if not system.ring.domain.has_rules:
+            # A common zero has to move to the origin exactly, however near it is.
+            region = [item.polynomial for item in self.domain.constraints]
+            shifts = centroid([known] * (known.degree > 1) + region, names).tolist()
+            centres = {
+                x: c
+                for x, shift in zip(names, shifts, strict=True)
+                if (c := simple_fraction(shift, _CENTRE_DENOMINATOR))
+            }
+            frame = Frame(system, centres, frame.scales)
+        return frame if frame.centres and frame.centres.keys() <= set(names) else None
 
     def shifted(self) -> "Requirement":
         """The same in the variables of `frame`."""

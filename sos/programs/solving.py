@@ -9,21 +9,25 @@ import numpy as np
 
 from sos.algebra import Polynomial
 from sos.algebra.numbers import ONE, binary_value, to_float
-from sos.budget import Budget, OverBudget
+from sos.budget import Budget, OverBudget, afford
 from sos.certificate import Certificate, Claim
 from sos.certify.identity import free_ray
-from sos.certify.margin import QUICK_WORK, Effort
+from sos.certify.margin import MAX_WORK, QUICK_WORK, Effort
 from sos.certify.rounding import ExactGram
 from sos.certify.search import GramSearch
 from sos.check import verify
 from sos.conic.integers import simple_fraction
 from sos.engine.options import Options
+from sos.errors import LimitError
 from sos.programs.assembly import Assembly
 from sos.programs.infeasibility import infeasibility_certificate
 from sos.programs.requirements import Requirement
 from sos.programs.solution import ProgramResult
 from sos.programs.unknowns import filled_in
 
+# Whether to shift the variables, whether to fit the units, and the work allowed in high precision.
+_ATTEMPTS = ((False, True, 0), (True, True, QUICK_WORK), (False, False, 0), (False, True, MAX_WORK))
+_SECONDS_PER_CELL = 1e-5
 _SIMPLE_DENOMINATOR = 100  # of an optimum that is worth trying to attain exactly
 
 _ADVICE = "Raise a degree, add unknowns or weaken a requirement."
@@ -52,23 +56,26 @@ class ProgramRun:
         self.result = ProgramResult(status="unknown", reason=_NO_ROOM)
 
     def solve(self) -> None:
-        """Try shifted variables, then the user's own with fitted units, then everything as it is given."""
+        """Try the user's variables and shifted ones, and only then long runs in high precision."""
         try:
-            shifted = any(each.frame for each in self.requirements) and self._attempt(shift=True)
-            if not (shifted or self._attempt() or self._attempt(balance=False)) and self.budget.expired:
-                self._explain(_STOPPED)
+            for shift, balance, work in _ATTEMPTS:
+                if self.budget.expired:
+                    self._explain(_STOPPED)
+                    return
+                effort = Effort(self.budget.proceed, self.options.solver, balance, work)
+                if (not shift or any(each.frame for each in self.requirements)) and self._attempt(
+                    shift, effort
+                ):
+                    return
         except OverBudget as error:
             self._explain(str(error))
 
     def _explain(self, reason: str) -> None:
         self.result = replace(self.result, reason=reason)
 
-    def _attempt(self, shift: bool = False, balance: bool = True) -> bool:
+    def _attempt(self, shift: bool, effort: Effort) -> bool:
         """Returns whether nothing is left to do."""
-        if self.budget.expired:
-            return False
         assembly = Assembly(self.requirements, self.unknowns, self.objective or Polynomial(), shift)
-        effort = Effort(self.budget.proceed, self.options.solver, balance)
         try:
             search = GramSearch(assembly.program, effort)
             if search.face.ends_in_ray:
@@ -76,6 +83,9 @@ class ProgramRun:
             if (exact := search.solution()) is None or not self._offer(assembly, exact):
                 return False
             return self.objective is None or self._maximise(assembly, search)
+        except LimitError as error:
+            self._explain(str(error))
+            return True
         except np.linalg.LinAlgError:
             if not self.result:
                 self._explain("The numbers left the range of floating point; rescale the program.")
@@ -87,7 +97,8 @@ class ProgramRun:
         self._explain(
             f"{cause} at these degrees, as far as the search can tell, but that is not proved. {_ADVICE}"
         )
-        if certificate := infeasibility_certificate(self.requirements, search.effort):
+        effort = replace(search.effort, max_work=max(search.effort.max_work, QUICK_WORK))
+        if certificate := infeasibility_certificate(self.requirements, effort):
             reason = f"{cause} at these degrees. {_ADVICE}"
             self.result = ProgramResult(status="infeasible", reason=reason, certificate=certificate)
         return all(step.functional is not None for step in search.face.steps) or certificate is not None
@@ -106,7 +117,7 @@ class ProgramRun:
             return False
         if best.moments is None:
             self._explain(_NO_ESTIMATE if self.result.estimate is None else _FELL_SHORT)
-            return False
+            return search.seems_unbounded
         estimate = to_float(search.program.value(best.moments))
         reason = "The value is within the gap of the solver's estimate." if best.gap <= gap else _FELL_SHORT
         self.result = replace(self.result, estimate=estimate, reason=reason)
@@ -125,6 +136,7 @@ class ProgramRun:
         value = None if self.objective is None else filled_in(self.objective, values).coefficient()
         if value is not None and self.result.value is not None and value <= self.result.value:
             return True
+        afford("checking the proofs", _SECONDS_PER_CELL * len(exact.cells))
         for each in self.requirements:
             if each.domain is not None:
                 certificates[each] = Certificate(

@@ -16,7 +16,6 @@ from sos.certificate import Certificate, Claim, Identity, Square
 from sos.certify.definite import find_direction, is_clearly_definite, lift_gram
 from sos.certify.identity import bound_claim, constant_square, gram_certificate, identity, scaled_identity
 from sos.certify.margin import QUICK_WORK, Effort
-from sos.certify.rounding import ExactGram
 from sos.certify.search import GramSearch, nearest_on_face
 from sos.conic import integers
 from sos.relaxation.layout import Block, Equation, Layout
@@ -184,10 +183,12 @@ class Neighbourhood:
         effort = Effort(self.budget.proceed, balance=True, max_work=QUICK_WORK)
         search = GramSearch(program if bound is None else program.at_bound(bound), effort)
         if search.inner:
-            near: Iterator[ExactGram] = iter(())
+            exact = search.inner.exact
             if search.program.blocks.row_count:
-                near = search.near(*nearest_on_face(search.rounding, self._grams), _LEAST_SHARE, -_FINER)
-            exact = next(near, search.inner.exact)
+                exact = (
+                    search.near(*nearest_on_face(search.rounding, self._grams), _LEAST_SHARE, -_FINER)
+                    or exact
+                )
             if (proved := exact.bound if bound is None else bound) > 0 or not self.refutes:
                 yield self._stating(identity(tables, exact), proved, keep=bound is not None)
 
