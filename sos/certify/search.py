@@ -79,7 +79,7 @@ class GramSearch:
         return next((bracket.exact for bracket in self.in_high_precision(math.inf, ONE)), None)
 
     def near(self, gram: np.ndarray, multipliers: np.ndarray, share: float, coarser: int) -> ExactGram | None:
-        """An exact solution near a nearly PSD point of the view, with at least this share of the inner one."""
+        """An exact solution near a point of the view, with at least this share of the inner one."""
         assert self.inner is not None
         step, unit = self.inner.gram - gram, 1 / self.rounding.scales[0]
         shares = (share * 6.0**k for k in range(math.ceil(-math.log(share, 6))))

@@ -95,8 +95,8 @@ def _offer(work: Workspace, search: GramSearch, bracket: Bracket) -> None:
         return
     ledger.note_gap(bracket.gap)
     ledger.is_at_limit = ledger.reached_gap <= 2 * FINEST_GAP
-    ledger.note_estimate(to_float(program.value(bracket.moments)))
-    work.budget.report("refine", ledger.signed(ledger.low), ledger.signed(ledger.estimate), bracket.gap)
+    ledger.note_estimate(estimate := to_float(program.value(bracket.moments)))
+    work.budget.report("refine", ledger.signed(ledger.low), ledger.signed(estimate), bracket.gap)
     if np.isfinite(moments := to_floats(bracket.moments)).all() and program.blocks.row_count:
         ledger.note_moments(work.pseudo_expectation(moments))
         work.round(moments)

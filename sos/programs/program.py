@@ -15,6 +15,7 @@ from sos.algebra.numbers import ONE
 from sos.budget import Budget
 from sos.engine.options import Options
 from sos.errors import InputError, LimitError
+from sos.programs.infeasibility import combined_problem
 from sos.programs.requirements import Requirement, sum_of_squares
 from sos.programs.solution import ProgramResult
 from sos.programs.solving import ProgramRun
@@ -171,6 +172,15 @@ class Program:
             estimate=estimate and sign * estimate,
             seconds=budget.seconds,
         )
+
+    def combined_problem(self) -> tuple[Problem, int]:
+        """A problem that has a bound at this degree if the requirements can be met.
+
+        The certificate of an infeasible program shows that it has none.
+        """
+        if not self.requirements:
+            raise InputError("This program has no requirement yet. Add one with require.")
+        return combined_problem(self.requirements)
 
     def __repr__(self) -> str:
         goal = "feasibility" if self._objective is None else "maximize" if self._sign > 0 else "minimize"

@@ -65,3 +65,8 @@ def test_latex_and_a_zero_multiplier():
     assert sos.decompose("2*x^2 - 4*x + 2").to_latex().endswith(r"= 2\left(x - 1\right)^2")
     with pytest.raises(sos.InputError, match="multiplier is 0"):
         sos.decompose("x", 0)
+
+
+def test_an_expired_time_limit_is_reported():
+    found = sos.decompose("x^4 + y^4 + x*y + 1", time_limit=1e-9)
+    assert found.status == "unknown" and "more time" in found.reason

@@ -228,3 +228,98 @@ def test_errors_name_their_cause():
     assert not program.requirements
     with pytest.raises(sos.LimitError):
         program.polynomial(sos.variables("v", 100), 10)
+
+
+def refuted(program, tmp_path):
+    """The certificate, once its file has passed the checker against a problem made afresh."""
+    result = program.solve()
+    assert result.status == "infeasible" and "Proved" in str(result), result.reason
+    result.certificate.save(tmp_path / "infeasible.json")
+    problem, degree = program.combined_problem()
+    verdict = sos.verify(tmp_path / "infeasible.json", problem=problem)
+    assert verdict.valid and (verdict.claim.kind, verdict.degree) == ("no_bound", degree)
+
+
+CHOI = [  # PSD everywhere, but no sum of squares (Choi, 1975)
+    [x**2 + 2 * y**2, -x * y, -x * z],
+    [-x * y, y**2 + 2 * z**2, -y * z],
+    [-x * z, -y * z, z**2 + 2 * x**2],
+]
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        lambda program, t: program.require_sos(CHOI),
+        lambda program, t: program.require(MOTZKIN + t >= 0),
+        lambda program, t: program.require([t >= 1, t <= 0]),
+        lambda program, t: program.require(t * x + t == x + 2),
+        lambda program, t: program.require([x**4 - x**2 >= t, t == Fraction(-1, 5)]),
+        lambda program, t: program.require([x * y >= t, t >= 0], on=[x**2 == 1, y**2 == 1]),
+        lambda program, t: program.require([x + y >= t, t >= -1.41], on=[x**2 + y**2 <= 1]),
+        lambda program, t: program.require_sos([[t, 1], [1, 0]]),  # ever larger t come ever closer
+        lambda program, t: program.require((x - y) ** 4 + x >= t),
+    ],
+)
+def test_infeasibility_has_a_certificate(state, tmp_path):
+    program = sos.Program()
+    state(program, program.scalar())
+    refuted(program, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_level_is_feasible_just_up_to_the_least_eigenvalue(seed, tmp_path):
+    factor = np.random.default_rng(seed).integers(-3, 4, (3, 3))
+    form, v = factor + factor.T, np.array([x, y, z])
+    least = Fraction(np.linalg.eigvalsh(form)[0]).limit_denominator(10**6)
+    for side in (-1, 1):
+        program = sos.Program()
+        t = program.scalar()
+        program.require(v @ form @ v >= t, on=[v @ v == 1])
+        program.require(t >= least + Fraction(side, 1000))
+        refuted(program, tmp_path) if side > 0 else solved(program)
+
+
+def test_the_combined_problem_of_a_feasible_program_has_a_bound():
+    program, _ = lyapunov((-x + y, -y), 2, on=[x**2 + y**2 <= 1])
+    assert sos.solve(*program.combined_problem()).bound > -1e-4
+
+
+@pytest.mark.parametrize(("centre", "scale"), [(5000, 1000), (-700, Fraction(1, 100))])
+def test_far_minimisers_give_what_solve_gives(centre, scale):
+    assert -1e-4 < lower_bound(((x - centre) ** 2 - 1) ** 2 + (scale * y - 3) ** 2).value <= 0
+
+
+def test_an_optimum_far_beyond_the_coefficients():
+    """At each radius the cost is least on the diagonal, where it is 3 (t^4 - 16 t^3)."""
+    norm = x**2 + y**2 + z**2
+    least = 3 * (12**4 - 16 * 12**3)
+    value = lower_bound(norm**2 / 3 - 16 * (x + y + z) * norm / 3).value
+    assert least * (1 + 2e-6) <= value <= least
+
+
+def test_an_equilibrium_with_long_coordinates():
+    centre = Fraction(1234, 1000), Fraction(-567, 1000)
+    u, v = x - centre[0], y - centre[1]
+    solved(lyapunov((-v, u + (u**2 - 1) * v), 4, [u**2 + v**2 <= 1], centre)[0])
+
+
+@pytest.mark.parametrize("power", [4, 5])
+def test_a_higher_degree_gives_no_smaller_level_set(power):
+    """The flow (U - 1) grad U attracts exactly U < 1, and the largest disc inside has squared radius 1/9."""
+    U, V = (x**2 + 9 * y**2) ** 2 - 16 * x**2 * y**2, x**2 + y**2
+    rate = (U - 1) * (V.derivative(x) * U.derivative(x) + V.derivative(y) * U.derivative(y))
+    program = sos.Program()
+    level = program.scalar()
+    program.require(V**power * (V - level) + program.polynomial([x, y], 2 * power - 6) * rate >= 0)
+    program.maximize(level)
+    assert 0 <= Fraction(1, 9) - solved(program).value < 1e-4
+
+
+def test_memory_is_refused_before_it_is_spent():
+    program, v = sos.Program(), sos.variables("v", 12)
+    program.require((v @ v + v.sum() + 1) ** 2 + v @ v + 1 >= 0)
+    result = program.solve(memory_limit=0.01)
+    assert result.status == "unknown" and "memory limit" in result.reason
+    with pytest.raises(sos.InputError, match="memory limit"):
+        program.solve(memory_limit=0)
