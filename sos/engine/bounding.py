@@ -65,8 +65,9 @@ class _Gap:
         self.steps_left = (
             policy.patience(work.stage.task, work.options) if work.solver is SPLITTING else math.inf
         )
-        if work.relaxation.shape.cubes < policy.FINE_WORK and work.wants_moments | bool(
-            work.relaxation.sparsity
+        if (
+            policy.is_fine_gap_cheap(work.stage.task, work.solver)
+            and work.stage.keeps_value | work.wants_moments
         ):
             self.target = min(self.target, policy.FINE_GAP)
 
@@ -83,8 +84,8 @@ class _Gap:
         if work.solver is SPLITTING and not work.relaxation.system.is_bounded and not work.direction:
             self._find_inside()
         run = self._tighten(margin=0.0)
-        # The interior-point method's own matrices are definite, unless sparse equations are met too roughly.
-        for share in () if work.solver is INTERIOR_POINT and not work.relaxation.sparsity else _MARGIN_SHARES:
+        # The interior-point method's own matrices are definite if any are.
+        for share in () if work.solver is INTERIOR_POINT else _MARGIN_SHARES:
             if ledger.settled or self.budget.expired or ledger.estimate is None or work.direction:
                 break
             if (share > 1 and ledger.bound) or self.steps_left <= 0:

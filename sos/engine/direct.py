@@ -15,7 +15,7 @@ from sos.engine.feasibility import find_interior
 from sos.engine.workspace import Workspace
 from sos.points import LocalSearch
 from sos.reductions.layouts import Pruned
-from sos.reductions.task import Task
+from sos.reductions.squares import as_squares, typed_squares
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring
 
@@ -42,21 +42,11 @@ def prove_no_bound(work: Workspace) -> None:
         work.ledger.offer(pruning.argument.no_bound())
 
 
-def typed_proof(task: Task) -> Certificate | None:
-    """For a cost that is constant, or was written as a constant plus squares."""
-    problem, sign = task.problem, 1 if task.problem.sense == "minimize" else -1
-    found = problem.objective.typed_squares() if problem.objective and problem.objective.degree else None
-    pairs, constant = found or ([], sign * problem.cost.terms.get((), ZERO))
-    if (problem.cost.degree and not found) or any(sign * weight < 0 for weight, _ in pairs):
-        return None
-    squares = [
-        Square([root], ExactMatrix(np.ones((1, 1), np.int64), sign * weight)) for weight, root in pairs
-    ]
-    return Certificate(problem, task.even_degree, bound_claim(problem, sign * constant), Identity(squares))
-
-
 def use_typed_squares(work: Workspace) -> None:
-    work.ledger.offer(typed_proof(work.stage.task))
+    task = work.stage.task
+    if found := typed_squares(task):
+        claim, proof = bound_claim(task.problem, found[1]), Identity(as_squares(found[0]))
+        work.ledger.offer(Certificate(task.problem, task.even_degree, claim, proof))
 
 
 def bound_each_term(work: Workspace) -> None:

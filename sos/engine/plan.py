@@ -21,8 +21,8 @@ from sos.reductions.claims import Parities, Violation, WithoutObjective
 from sos.reductions.layouts import ChordalSplit, Pruned
 from sos.reductions.lower_degree import LowerDegree
 from sos.reductions.one_hot import OneHot
-from sos.reductions.peeling import Peeling
 from sos.reductions.scaling import Scaling, fits_floats
+from sos.reductions.squares import Peeling, Tangent, typed_squares
 from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction, Task
@@ -120,6 +120,8 @@ class _Planner:
         if with_cheap_proofs:
             yield from () if is_early else self._typed(stage)
             yield from self._descending(stage, task.degree - 1 - is_odd_first)
+        if with_cheap_proofs and stage.keeps_value and task.problem.system and typed_squares(stage.root.task):
+            yield Branch("tangents", partial(self._tangents, stage.root), stage.root, needs.A_SOLUTION)
         if sense:
             yield from self._doubts(stage, searches_first)
         need = needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED
@@ -131,8 +133,12 @@ class _Planner:
             yield self._lower(stage, degree, partial(self._solved_if_cheap, stage.task))
 
     def _typed(self, stage: Stage) -> Plan:
-        if stage.root.task.problem.sense and direct.typed_proof(stage.root.task):
+        if stage.keeps_value and typed_squares(stage.root.task):
             yield Attempt("typed squares", direct.use_typed_squares, stage.root, "the cost is its own proof")
+
+    def _tangents(self, root: Stage, best: Solution | None) -> Plan:
+        if best and (tangent := Tangent.apply(root.task, best.values)):
+            yield from self.in_frames(simplified(root.then(tangent)))
 
     def _solved_if_cheap(self, outer: Task, stage: Stage) -> Plan:
         return self._solved(stage) if policy.is_far_cheaper(stage.task, outer, self.options) else ()

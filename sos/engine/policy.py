@@ -33,7 +33,8 @@ DIRECTION_ROUNDS = {True: 12, False: 6}  # of splitting, by whether the domain i
 SEARCH_VARIABLES = 60  # with more, and general constraints, the search waits for the solver
 RAY_VARIABLES = 200  # with more, a ray is sought only once the solver has failed
 PEELING_PATIENCE = 3, 200  # squares that free no row, before and after the solver
-FINE_GAP, FINE_WORK = 1e-7, 4e4  # sought beyond the user's gap while the blocks' cubed sizes add up to less
+FINE_GAP = 1e-7  # sought beyond the user's gap where that is nearly free:
+FINE_WORK, FINE_STEP_SECONDS = 4e4, 0.02  # up to this sum of the blocks' cubed sizes, or this long a step
 EXACT_VALUE_GAP = 1e-4  # below this, a bound may be near a simple rational value
 SIGN_GAP = 1e-7  # at which the search for a positive margin gives up
 SMALL_ROWS, SMALL_REDO_GAP, LARGE_REDO_GAP = 100, 1e-6, 1e-2
@@ -166,6 +167,13 @@ def prefers_odd_degree(task: Task) -> bool:
     system = task.system
     is_linear = all(system.degrees[number] % 2 for number in system.inequalities)
     return bool(task.problem.sense and system.equalities and is_linear and has_odd_degree(task))
+
+
+def is_fine_gap_cheap(task: Task, solver: Solver) -> bool:
+    """Minimisers are read from moments that are more accurate than the bound needs."""
+    shape = task.relaxation.shape
+    is_quick = solver is INTERIOR_POINT and solver.estimate(shape).step < FINE_STEP_SECONDS
+    return shape.cubes < FINE_WORK or (is_quick and not is_plain(task.system))
 
 
 def redo_gap(task: Task) -> float:
