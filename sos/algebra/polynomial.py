@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from itertools import groupby
@@ -25,6 +26,7 @@ from sos.algebra.numbers import (
     to_rational,
 )
 from sos.algebra.squares import Monomial, Squares, Terms
+from sos.budget import checkpoint
 from sos.errors import InputError, LimitError
 
 MAX_DEGREE = 1000
@@ -187,14 +189,17 @@ class Polynomial:
     def substitute(self, replacements: Mapping[Any, Any]) -> Polynomial:
         """Put polynomials or numbers in place of the named variables."""
         replacements = {str(name): value for name, value in replacements.items()}
-        total = Polynomial()
+        # Horner's rule: levels[k] maps k replaced factors to what multiplies them.
+        levels = [defaultdict[Monomial, Polynomial](Polynomial) for _ in range(self.degree + 1)]
         for monomial, value in self.terms.items():
-            product = Polynomial({tuple(name for name in monomial if name not in replacements): value})
-            for name in monomial:
-                if name in replacements:
-                    product = product * replacements[name]
-            total = total + product
-        return total
+            factors = tuple(name for name in monomial if name in replacements)
+            rest = tuple(name for name in monomial if name not in replacements)
+            levels[len(factors)][factors] += Polynomial({rest: value})
+        while len(levels) > 1:
+            for factors, part in levels.pop().items():
+                checkpoint("substituting")
+                levels[-1][factors[:-1]] += part * replacements[factors[-1]]
+        return levels[0][()]
 
     def derivative(self, variable: Polynomial | str) -> Polynomial:
         name = str(variable)

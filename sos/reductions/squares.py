@@ -68,7 +68,7 @@ class Tangent(_LessSquares):
 
 
 class Peeling(_LessSquares):
-    """If each cell in a row of the Gram matrix is the only one to produce its monomial, the cost fixes that row.
+    """If each cell in a row of the Gram matrix alone produces its monomial, the cost fixes that row.
 
     Subtracting its square leaves a cost with the same bounds, by the Schur complement. What is left can often
     be pruned further: this is the facial reduction that Rosenbrock's function needs, at any size.

@@ -80,9 +80,8 @@ class Substitution(Reduction):
         super().__init__(outer, outer.about(inner))
 
     def _substituted(self, polynomial: Polynomial) -> Polynomial:
-        checkpoint("substituting the linear equalities")
-        return (
-            polynomial if polynomial.names().isdisjoint(self.values) else polynomial.substitute(self.values)
+        return polynomial.substitute(
+            {name: self.values[name] for name in polynomial.names() & self.values.keys()}
         )
 
     def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
