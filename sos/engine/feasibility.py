@@ -1,5 +1,7 @@
 """Find a refutation, or moments in the relative interior of the relaxation."""
 
+from itertools import count
+
 import numpy as np
 
 from sos.certify.identity import linear_refutation
@@ -14,11 +16,13 @@ def find_interior(work: Workspace) -> Interior | None:
     """Offers any refutation that it meets on the way."""
     ledger, tables, may_refute = work.ledger, work.relaxation.tables, work.ledger.pseudo is None
 
+    seen = count(1)
+
     def watch(iterate: Iterate, moments: np.ndarray) -> bool:
         work.budget.report("feasibility")
         if iterate.bound > 0 and _refute(work, iterate):
             return True
-        if ledger.problem.sense is None:
+        if ledger.problem.sense is None and next(seen).bit_count() == 1:  # ever more rarely
             work.round(moments)
         return ledger.settled
 

@@ -13,7 +13,7 @@ OPEN_OR_ESTIMATED = Need(
     lambda ledger: not ledger.is_over or ledger.rests_on_estimate,
     once_settled=True,
 )
-NO_ANSWER = Need("if nothing is proved", lambda ledger: not (ledger.bound or ledger.is_over))
+NO_ANSWER = Need("if little or nothing is proved", lambda ledger: ledger.gap > policy.POOR_GAP)
 NO_BOUND = Need("if no bound is proved", lambda ledger: not ledger.bound, once_settled=True)
 NO_SOLUTION = Need("if no solution is known", lambda ledger: ledger.solution is None)
 A_SOLUTION = Need("if a solution is known", lambda ledger: ledger.solution is not None)

@@ -124,8 +124,7 @@ class _Planner:
             yield Branch("tangents", partial(self._tangents, stage.root), stage.root, needs.A_SOLUTION)
         if sense:
             yield from self._doubts(stage, searches_first)
-        need = needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED
-        yield Attempt("high precision", refine, stage, "it needs no interior point and no scaling", need)
+        yield _refining(stage, needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED)
 
     def _cheap_proofs(self, stage: Stage) -> Plan:
         yield from self._typed(stage)
@@ -217,6 +216,7 @@ class _Planner:
             yield from self._cheap_proofs(stage)
         if not stage.task.is_too_large:
             yield _part("the relaxation", self._solved, stage)
+            yield _refining(stage, needs.NO_ANSWER)
 
     def _deciding(self, stage: Stage) -> Plan:
         """A refutation needs the pruned rows gone. Moments are extended to them, or sought with them."""
@@ -241,6 +241,12 @@ class _Planner:
 
 def _search(stage: Stage, why: str, need: Need = needs.NO_SOLUTION) -> Attempt:
     return Attempt("local search", Workspace.explore, stage, why, need)
+
+
+def _refining(stage: Stage, need: Need) -> Attempt:
+    return Attempt(
+        "facial reduction", refine, stage, "it needs no interior point, and can raise the precision", need
+    )
 
 
 def _closure(stage: Stage) -> Plan:

@@ -36,6 +36,7 @@ PEELING_PATIENCE = 3, 200  # squares that free no row, before and after the solv
 FINE_GAP = 1e-7  # sought beyond the user's gap where that is nearly free:
 FINE_WORK, FINE_STEP_SECONDS = 4e4, 0.02  # up to this sum of the blocks' cubed sizes, or this long a step
 EXACT_VALUE_GAP = 1e-4  # below this, a bound may be near a simple rational value
+POOR_GAP = 0.1  # above which a bound counts for little
 SIGN_GAP = 1e-7  # at which the search for a positive margin gives up
 SMALL_ROWS, SMALL_REDO_GAP, LARGE_REDO_GAP = 100, 1e-6, 1e-2
 SEARCH_WORK, MAX_EFFORT = 5e6, 200  # a system is searched with efforts up to rows^3 / SEARCH_WORK

@@ -81,5 +81,7 @@ def recognise(problem: Problem) -> Domain:
         zero_pairs=np.array(zero_pairs, np.int64).reshape(-1, 2),
         switches=np.array(switches, np.int64).reshape(-1, 2),
         equalities=tuple(number for number, polynomial in pending.items() if polynomial.terms),
-        inequalities=tuple(i for i, item in enumerate(problem.system) if not item.is_equality),
+        inequalities=tuple(
+            i for i, item in enumerate(problem.system) if item.polynomial.terms and not item.is_equality
+        ),
     )

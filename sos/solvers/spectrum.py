@@ -81,7 +81,8 @@ class NegativePart:
         width = basis.shape[1]
         image = matrix @ (self._sign * basis)
         for left in reversed(range(max(1, min(4 if self.lenient else 6, size // (2 * width) - 1)))):
-            fresh = self._orthonormal(image[:, -width:], basis)
+            if (fresh := self._orthonormal(image[:, -width:], basis)) is None:
+                return None
             basis = xp.concat([basis, fresh], axis=1)
             image = xp.concat([image, self._sign * (matrix @ fresh)], axis=1)
             values, rotation = self.backend.eigh(basis.T @ image)
@@ -94,10 +95,11 @@ class NegativePart:
                 return self._keep(values, lambda kept: basis @ rotation[:, :kept], size)  # noqa: B023
         return None
 
-    def _orthonormal(self, block: Array, against: Array) -> Array:
+    def _orthonormal(self, block: Array, against: Array) -> Array | None:
         """An orthonormal basis of what `block` adds to `against`, by Cholesky QR.
 
         A ridge keeps dependent columns harmless, and further passes restore the digits that they cost.
+        None if it adds so little that the products underflow, as when the basis spans a kernel.
         """
         xp, backend = self.backend.xp, self.backend
         block = block - against @ (against.T @ block)
@@ -106,7 +108,10 @@ class NegativePart:
             products = backend.numpy(block.T @ block)
             lengths = np.sqrt(products.diagonal()) + 1e-30
             products = products / lengths / lengths[:, None] + 1e-5 * np.eye(len(lengths))
-            inverse = linalg.lapack.dtrtri(np.linalg.cholesky(products), lower=True)[0]
+            factor, has_failed = linalg.lapack.dpotrf(products, lower=True)
+            if has_failed:
+                return None
+            inverse = linalg.lapack.dtrtri(factor, lower=True)[0]
             block = block @ backend.array(inverse.T / lengths[:, None], block.dtype == xp.float32)
             if np.abs(inverse).max() < 5:
                 break
