@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sos.algebra.numbers import to_float
+from sos.algebra.numbers import to_float, to_floats
 from sos.budget import bytes_left
 from sos.certify.rounding import ExactGram, Rounding
 from sos.conic.sdp import SDP, Iterate
@@ -23,6 +23,8 @@ QUICK_WORK, MAX_WORK = 2e7, 2.5e8  # for which high precision takes about a seco
 _INTERIOR_POINT_UNKNOWNS = 4000
 _CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
 _WIDER, _WIDEST = 30, 1e10  # a second start over the last iterate, and the size past which none helps
+_PATIENCE, _NEAR_END = 20, 1e-3  # steps, within which a start that is wide enough reaches this centrality
+_DEFINITE = 1e-13  # the least eigenvalue of a rounded solution, relative to its largest entry
 _COARSER = 6  # bits above the least eigenvalue, at which rounding is first tried
 
 
@@ -49,19 +51,30 @@ class Effort:
         if not (_is_finite(sdp.cost, sdp.operator.data, sdp.equalities.data) and self.proceed()):
             return
         run = self.start(sdp)
-        yield from self._follow(run)
-        if may_widen and isinstance(run, InteriorPoint) and run.stop is not Stop.CONVERGED:
-            size = max(np.abs(run.slack).max(), np.abs(run.gram).max())
-            if _WIDER < size < _WIDEST:
-                start, unit = np.full(sdp.blocks.row_count, _WIDER * size), run.scale
-                for found in self._follow(InteriorPoint(sdp.with_cost(sdp.cost / unit), start)):
-                    yield Iterate(found.moments, found.gram * unit, found.multipliers * unit)
+        if not (may_widen and isinstance(run, InteriorPoint)):
+            yield from _follow(run, self.proceed)
+            return
 
-    def _follow(self, run: Run) -> Iterator[Iterate]:
-        while self.proceed() and (iterate := run.advance(0.05, self.proceed)) is not None:
-            if not _is_finite(iterate.moments, iterate.gram, iterate.multipliers):
-                return
-            yield iterate
+        def size() -> float:
+            return max(np.abs(run.slack).max(), np.abs(run.gram).max())
+
+        def is_hopeful() -> bool:
+            return run.count < _PATIENCE or run.centrality < _NEAR_END or not _WIDER < size() < _WIDEST
+
+        yield from _follow(run, lambda: self.proceed() and is_hopeful())
+        if run.stop is not Stop.CONVERGED and _WIDER < size() < _WIDEST:
+            wider = InteriorPoint(
+                sdp.with_cost(sdp.cost / run.scale), np.full(sdp.blocks.row_count, _WIDER * size())
+            )
+            for found in _follow(wider, self.proceed):
+                yield Iterate(found.moments, found.gram * run.scale, found.multipliers * run.scale)
+
+
+def _follow(run: Run, proceed: Proceed) -> Iterator[Iterate]:
+    while proceed() and (iterate := run.advance(0.05, proceed)) is not None:
+        if not _is_finite(iterate.moments, iterate.gram, iterate.multipliers):
+            return
+        yield iterate
 
 
 def _is_finite(*arrays: np.ndarray) -> bool:
@@ -100,10 +113,12 @@ def widest_margin(rounding: Rounding, effort: Effort) -> Iterator[InnerGram | tu
                 iterate.multipliers[1:] / factor,
             )
             for exact in short_grams(rounding, gram, multipliers, _COARSER):
-                yield InnerGram(
-                    exact, gram, np.append(to_float(exact.bound) * rounding.scales[0], multipliers[1:])
-                )
-                return
+                # A coarse grid can land on the boundary, which would not show that there is an interior.
+                flat = sdp.blocks.mirrored(to_floats(exact.cells)) / sdp.blocks.outer(view.weights)
+                if least_eigenvalue(sdp.blocks, flat) > _DEFINITE * np.abs(flat).max():
+                    multipliers[0] = to_float(exact.bound) * rounding.scales[0]
+                    yield InnerGram(exact, gram, multipliers)
+                    return
         yield np.append(0, iterate.moments[1:-1]), abs(most)
 
 

@@ -223,3 +223,11 @@ def short_functionals(
         if residual(rounded).any():
             return
         yield integers.cleared(rounded)[0]
+
+
+def psd_rank(program: ConicProgram, functional: np.ndarray) -> int | None:
+    """The total rank of a functional's blocks, if they are PSD."""
+    matrices = list(program.matrices(functional))
+    if not all(map(integers_are_psd, matrices)):
+        return None
+    return sum(len(integers.independent(matrix)) for matrix in matrices)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -13,7 +13,7 @@ from sos.algebra.numbers import ONE, Rational, binary_value, to_float, to_floats
 from sos.certify.definite import first_definite
 from sos.certify.facial import pruned_face, reduce_face
 from sos.certify.kernel import rational_complements, spectral_splits
-from sos.certify.margin import Effort, InnerGram, inner_gram, short_grams
+from sos.certify.margin import QUICK_WORK, Effort, InnerGram, inner_gram, short_grams
 from sos.certify.precise import DenseForm, work_on
 from sos.certify.rounding import ExactGram, Rounding, short_functionals
 from sos.conic import integers
@@ -77,6 +77,11 @@ class GramSearch:
         if self.inner:
             return self.inner.exact
         return next((bracket.exact for bracket in self.in_high_precision(math.inf, ONE)), None)
+
+    def at_bound(self, bound: Rational) -> ExactGram | None:
+        """A solution with exactly this bound, which may be the optimum, if one is quick to find."""
+        effort = replace(self.effort, max_work=QUICK_WORK)
+        return GramSearch(self.program.at_bound(bound), effort, hopeful=False).solution()
 
     def near(self, gram: np.ndarray, multipliers: np.ndarray, share: float, coarser: int) -> ExactGram | None:
         """An exact solution near a point of the view, with at least this share of the inner one."""

@@ -13,7 +13,7 @@ from sos.algebra.latex import number_latex, polynomial_latex
 from sos.algebra.names import shown
 from sos.algebra.numbers import ONE, ZERO
 from sos.algebra.polynomial import shorten
-from sos.budget import Budget, OverBudget, afford
+from sos.budget import Budget, OverBudget, Progress, afford
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
 from sos.certify.facial import pruned_face
 from sos.certify.identity import bound_claim, identity
@@ -33,6 +33,7 @@ from sos.relaxation.system import System
 Squares = list[tuple[Rational, Polynomial]]
 
 _READABLE_ROWS = 20  # up to this size, one square for each row has short enough numbers
+_ACCEPTED = "The checker accepted the squares."
 _STOPPED = "The search was stopped early; allow more time."
 _NEARLY_ZERO = 1e-4  # a bound from which the polynomial may be a sum of squares with a zero
 _SECONDS_PER_CELL = 1e-6  # of a square
@@ -108,6 +109,10 @@ def decompose(polynomial: Any, multiplier: Any = None, *, time_limit: float | No
             found = _decided(found, problem, budget)
         except OverBudget as error:
             found = replace(found, reason=str(error))
+        except np.linalg.LinAlgError:
+            found = replace(
+                found, reason="The numbers left the range of floating point; rescale the polynomial."
+            )
     return found
 
 
@@ -125,11 +130,8 @@ def _decided(undecided: Decomposition, problem: Problem, budget: Budget) -> Deco
         certificate = Certificate(problem, problem.least_degree, bound_claim(problem, ZERO), Identity(parts))
         afford("checking the squares", _SECONDS_PER_CELL * sum(len(root.terms) ** 2 for _, root in tidy))
         if verify(certificate, problem).valid:
-            pairs, reason = (
-                tuple((to_fraction(w), root) for w, root in tidy),
-                "The checker accepted the squares.",
-            )
-            return replace(undecided, status="sos", reason=reason, squares=pairs, certificate=certificate)
+            pairs = tuple((to_fraction(weight), root) for weight, root in tidy)
+            return replace(undecided, status="sos", reason=_ACCEPTED, squares=pairs, certificate=certificate)
     status, reason, witness = _explain(
         result or _minimise(problem.cost, budget), undecided.multiplier is not None
     )
@@ -182,9 +184,14 @@ def _central_squares(problem: Problem, budget: Budget, work: float) -> Squares |
 
 
 def _minimise(polynomial: Polynomial, budget: Budget) -> Result:
+    def pass_on_interrupt(_: Progress) -> None:
+        if budget.interrupted:
+            raise KeyboardInterrupt
+
     if budget.expired:
         raise OverBudget(_STOPPED)
-    return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=max(budget.seconds_left(), 1e-3))
+    seconds = max(budget.seconds_left(), 1e-3)
+    return solve(Problem(minimize=polynomial), gap=1e-7, time_limit=seconds, progress=pass_on_interrupt)
 
 
 def _squares_of_form(form: Polynomial, budget: Budget) -> Squares | None:

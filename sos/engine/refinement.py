@@ -12,11 +12,9 @@ from sos.certify.facial import MinimalFace, pruned_face, reduce_face
 from sos.certify.identity import identity, linear_refutation, stated
 from sos.certify.margin import MAX_WORK, QUICK_WORK, Effort
 from sos.certify.precise import MAX_MOMENTS, WORK_PER_SECOND, precise_work, work_of
-from sos.certify.rounding import ExactGram, short_functionals
+from sos.certify.rounding import ExactGram, psd_rank, short_functionals
 from sos.certify.search import FINEST_GAP, Bracket, GramSearch, optimal_grams
 from sos.certify.witness import extended, no_bound_certificate, pseudo_certificate
-from sos.check.psd import integers_are_psd
-from sos.conic import integers
 from sos.engine.workspace import Workspace
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.registry import INTERIOR_POINT
@@ -106,13 +104,12 @@ def _offer(work: Workspace, search: GramSearch, bracket: Bracket) -> None:
         # Short moments that stay definite, and cost at most the gap more.
         most = program.value(bracket.moments) + binary_value(bracket.gap) * max(ledger.floor, abs(bound))
         for functional in short_functionals(program, bracket.moments, search.rounding.scales, 0):
-            if program.value(functional) <= most and all(map(_is_definite, program.matrices(functional))):
+            if (
+                program.value(functional) <= most
+                and psd_rank(program, functional) == program.blocks.row_count
+            ):
                 ledger.offer(pseudo_certificate(tables, extended(functional, search.face.steps)))
                 return
-
-
-def _is_definite(matrix: np.ndarray) -> bool:
-    return integers_are_psd(matrix) and len(integers.independent(matrix)) == len(matrix)
 
 
 def _decide(work: Workspace, effort: Effort) -> None:

@@ -151,9 +151,7 @@ class Program:
             time_limit: seconds after which, as on Ctrl-C, the best solution so far is returned.
             memory_limit: GB for the whole process. A stage that would pass it is not started.
         """
-        options, sign = Options(solver, gap=gap, time_limit=time_limit), self._sign
-        if memory_limit is not None and not (isinstance(memory_limit, numbers.Real) and memory_limit > 0):
-            raise InputError(f"The memory limit must be a positive number of GB, not {memory_limit!r}.")
+        options, sign = Options(solver, gap=gap, time_limit=time_limit, memory_limit=memory_limit), self._sign
         require_installed(solver)
         budget, objective = Budget(time_limit, memory_limit), self._objective
         run = ProgramRun(

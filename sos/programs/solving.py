@@ -30,11 +30,13 @@ _ATTEMPTS = ((False, True, 0), (True, True, QUICK_WORK), (False, False, 0), (Fal
 _SECONDS_PER_CELL = 1e-5
 _SIMPLE_DENOMINATOR = 100  # of an optimum that is worth trying to attain exactly
 
+_AT_LEAST_0 = Claim("lower_bound", Fraction(0))
 _ADVICE = "Raise a degree, add unknowns or weaken a requirement."
 _NO_ROOM = (
     "The requirements leave no room for rounding, or none was found: they are infeasible or only just "
     "feasible. Raise a degree, weaken a requirement, or move any common zero to the origin."
 )
+_WITHIN = "The value is within the gap of the solver's estimate."
 _FELL_SHORT = "The solver's accuracy fell short of the gap. Rescale the program, or loosen the gap."
 _NO_ESTIMATE = "The solver did not converge. The objective may be unbounded; try limiting the unknowns."
 _STOPPED = "The search was stopped early, so a better answer may exist; allow more time."
@@ -59,14 +61,12 @@ class ProgramRun:
         """Try the user's variables and shifted ones, and only then long runs in high precision."""
         try:
             for shift, balance, work in _ATTEMPTS:
-                if self.budget.expired:
-                    self._explain(_STOPPED)
+                if self.budget.expired or (shift and not any(each.frame for each in self.requirements)):
+                    continue
+                if self._attempt(shift, Effort(self.budget.proceed, self.options.solver, balance, work)):
                     return
-                effort = Effort(self.budget.proceed, self.options.solver, balance, work)
-                if (not shift or any(each.frame for each in self.requirements)) and self._attempt(
-                    shift, effort
-                ):
-                    return
+            if self.budget.expired:
+                self._explain(_STOPPED)
         except OverBudget as error:
             self._explain(str(error))
 
@@ -97,11 +97,14 @@ class ProgramRun:
         self._explain(
             f"{cause} at these degrees, as far as the search can tell, but that is not proved. {_ADVICE}"
         )
-        effort = replace(search.effort, max_work=max(search.effort.max_work, QUICK_WORK))
-        if certificate := infeasibility_certificate(self.requirements, effort):
+        if not search.face.is_confirmed:
+            return False
+        if certificate := infeasibility_certificate(
+            self.requirements, replace(search.effort, max_work=QUICK_WORK)
+        ):
             reason = f"{cause} at these degrees. {_ADVICE}"
             self.result = ProgramResult(status="infeasible", reason=reason, certificate=certificate)
-        return all(step.functional is not None for step in search.face.steps) or certificate is not None
+        return not self.budget.expired or certificate is not None
 
     def _maximise(self, assembly: Assembly, search: GramSearch) -> bool:
         if free_ray(search.program) is not None:
@@ -119,16 +122,22 @@ class ProgramRun:
             self._explain(_NO_ESTIMATE if self.result.estimate is None else _FELL_SHORT)
             return search.seems_unbounded
         estimate = to_float(search.program.value(best.moments))
-        reason = "The value is within the gap of the solver's estimate." if best.gap <= gap else _FELL_SHORT
-        self.result = replace(self.result, estimate=estimate, reason=reason)
-        simple = simple_fraction(estimate, _SIMPLE_DENOMINATOR)
-        if simple > best.exact.bound and abs(to_float(simple) - estimate) <= max(
-            10 * best.error, 1e-9 * to_float(floor)
+        simple, error = (
+            simple_fraction(estimate, _SIMPLE_DENOMINATOR),
+            max(best.error, 1e-10 * to_float(floor)),
+        )
+        is_simple = simple > best.exact.bound and abs(to_float(simple) - estimate) <= 10 * error
+        if is_simple and (exact := search.at_bound(simple)):
+            self._offer(assembly, exact)
+        if (
+            self.result.estimate is None
+            or estimate > self.result.estimate - error
+            or search.face.is_confirmed
         ):
-            effort = replace(search.effort, max_work=QUICK_WORK)
-            if exact := GramSearch(search.program.at_bound(simple), effort, hopeful=False).solution():
-                self._offer(assembly, exact)
-        return best.gap <= gap
+            self.result = replace(
+                self.result, estimate=estimate, reason=_WITHIN if best.gap <= gap else _FELL_SHORT
+            )
+        return best.gap <= gap and search.face.is_confirmed  # a face that is only guessed may be too small
 
     def _offer(self, assembly: Assembly, exact: ExactGram) -> bool:
         """Each problem is made afresh from the user's expression, so the assembly is not trusted."""
@@ -139,10 +148,11 @@ class ProgramRun:
         afford("checking the proofs", _SECONDS_PER_CELL * len(exact.cells))
         for each in self.requirements:
             if each.domain is not None:
-                certificates[each] = Certificate(
-                    each.problem(values), each.degree, Claim("lower_bound", Fraction(0)), proofs[each]
-                )
-            if not verify(certificates[each]).valid if each.domain else filled_in(each.polynomial, values):
+                certificates[each] = Certificate(each.problem(values), each.degree, _AT_LEAST_0, proofs[each])
+            holds = (
+                verify(certificates[each]).valid if each.domain else not filled_in(each.polynomial, values)
+            )
+            if not holds:
                 self._explain(f"The checker rejected a proof of requirement {each.number}.")
                 return False
         reason = self.result.reason if self.result else "These unknowns meet every requirement."
