@@ -85,13 +85,13 @@ def _solve(case: Case, outbox) -> None:
         time.monotonic = time.process_time
         threadpool_limits(1)
     family, usage, done = FAMILIES[case.family], Usage(), threading.Event()
-    problem = family.problem(case.size)
+    problem, solve = family.problem(case.size), sos.solve  # so that imports are not timed
     watcher = threading.Thread(target=_watch, args=(case, usage, done, outbox), daemon=True)
     outbox.send("loaded")
     watcher.start()
     start = time.monotonic()
     try:
-        result = sos.solve(problem, family.degree, time_limit=case.seconds, memory_limit=case.gigabytes)
+        result = solve(problem, family.degree, time_limit=case.seconds, memory_limit=case.gigabytes)
     except LimitError:
         result = None
     seconds = time.monotonic() - start

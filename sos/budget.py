@@ -20,6 +20,7 @@ GB = 10**9
 _OVERRUN, _GRACE = 1.25, 1.4  # a result is due at 1.25 T + 2 s; the rest is for the step that is under way
 _AFTER_INTERRUPT = 3.0  # seconds: Ctrl-C has the cutoff of such a time limit
 _MEMORY_INTERVAL = 0.05  # seconds between looks at the process's memory
+_SLIGHT_SHARE = 0.1
 _SMALL = 10**7  # bytes that are not worth such a look
 
 
@@ -58,6 +59,7 @@ class Budget:
         self.deadline = math.inf if time_limit is None else self.start + time_limit
         self.cutoff = math.inf if time_limit is None else self.start + _OVERRUN * time_limit + _GRACE
         self.memory_limit = math.inf if memory_limit is None else memory_limit * GB
+        self.reserved = 0.0  # seconds before the cutoff, for making exact and checking
         self.interrupted = False
         self.iterations = 0  # how often solvers have asked to proceed
         self.history: list[Progress] = []
@@ -77,7 +79,7 @@ class Budget:
 
     def reserve(self, seconds: float) -> None:
         """End the search early enough to leave this long before the cutoff."""
-        self.deadline = min(self.deadline, self.cutoff - seconds)
+        self.deadline, self.reserved = min(self.deadline, self.cutoff - seconds), seconds
 
     def bytes_left(self) -> float:
         used = resident_memory() if self.memory_limit < math.inf else 0
@@ -186,7 +188,11 @@ class Pace:
         self.seconds = first
 
     def allows_step(self) -> bool:
-        return fits(self.seconds)
+        """A step may not eat into the reserve, unless it is too short to matter there."""
+        if (budget := _in_force.get()) is None:
+            return True
+        reserved = budget.reserved if self.seconds > _SLIGHT_SHARE * budget.reserved else 0
+        return time.monotonic() + self.seconds + reserved <= budget.cutoff
 
     def __enter__(self) -> None:
         self._began = time.monotonic()

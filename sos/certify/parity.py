@@ -52,8 +52,8 @@ def parity_cost(problem: Problem, ring: Ring, degree: int) -> Cost | None:
     if rows > _MAX_ROWS or ties > _MAX_TIES:
         return None
     cells, moments = rows * rows, monomials(degree)
-    setup = 1e-3 + degree * (2e-8 * cells + 1e-7 * (ties + moments))
-    return Cost(1e-4 + 1e-8 * cells + 2e-8 * ties, 10, setup, 12 * cells + 150 * ties + 100 * moments)
+    setup = 1e-3 + degree * (1.2e-8 * cells + 6e-8 * (ties + moments))
+    return Cost(1e-4 + 1e-8 * cells + 2e-8 * ties, 10, setup, 9 * cells + 150 * ties + 50 * moments)
 
 
 def parity_certificate(problem: Problem, ring: Ring, degree: int) -> Certificate | None:

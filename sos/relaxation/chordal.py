@@ -20,11 +20,11 @@ def chordal_cliques(
     Raises TooLarge once a clique is larger than `largest`, or their squared sizes add up past `cells`.
     """
     closed = [{vertex} for vertex in range(count)]  # each vertex with its neighbours; empty once it has gone
-    for group in groups:
+    for number, group in enumerate(groups):
         members = set(group)
         if len(members) > largest:
             raise TooLarge("rows in the cliques")
-        if len(members) > _LARGE:
+        if len(members) > _LARGE or number % 4096 == 0:
             checkpoint(_STAGE)
         for vertex in members:
             closed[vertex] |= members

@@ -149,9 +149,10 @@ class _Graph:
 
     def extended(self, edges: np.ndarray) -> list[Block]:
         """One block for each maximal clique of a chordal extension."""
-        afford(_STAGE, 1e-6 * len(edges), _BYTES_PER_EDGE * len(edges))
+        afford(_STAGE, 2e-6 * (len(edges) + len(self.rows)), _BYTES_PER_EDGE * len(edges))
         found = chordal_cliques(len(self.rows), edges.tolist(), cells=_MAX_CELLS)
         numbers = [None if number < 0 else number for number in self.constraints.tolist()]
+        afford(_STAGE, 4e-6 * len(found))
         return [Block(self.rows[clique], numbers[clique[0]]) for clique in found]
 
 

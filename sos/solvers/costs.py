@@ -82,18 +82,23 @@ def interior_point(shape: Shape) -> Cost:
 
 
 def scs(shape: Shape) -> Cost:
-    entries = shape.nonzeros + shape.equation_nonzeros
-    return Cost(decomposing(shape) + 1e-8 * entries, 1000, 1e-6 * entries, 300 * (shape.cells + entries))
+    """Equations fill in its factorisation."""
+    entries = shape.nonzeros + 5 * shape.equation_nonzeros
+    return Cost(
+        decomposing(shape) + 1e-8 * entries, 1000, 1e-6 * entries, 1e7 + 300 * (shape.cells + entries)
+    )
 
 
 def clarabel(shape: Shape) -> Cost:
     """It stores and factors a dense matrix on each block's triangle."""
     triangles = shape.sizes * (shape.sizes + 1.0) / 2
-    pairs = float(triangles @ triangles)
-    return Cost(1e-4 + _FLOP * float((triangles**3).sum()) + 2e-8 * pairs, 20, 1e-7 * pairs, 60 * pairs)
+    pairs = float(triangles @ triangles) + shape.equation_cells
+    step = 1e-4 + _FLOP / 3 * float((triangles**3).sum()) + 3e-8 * pairs + 1e-6 * shape.nonzeros
+    return Cost(step, 20, step + 1e-7 * pairs, 60 * pairs + 200 * shape.nonzeros)
 
 
 def mosek(shape: Shape) -> Cost:
+    """From the size of the matrix that it factors; not fitted to measurements."""
     triangles = shape.sizes * (shape.sizes + 1.0) / 2
     pairs = float(triangles @ triangles)
     return Cost(1e-3 + _FLOP * float((triangles**3).sum()) / 3, 15, 0.05 + 2e-8 * pairs, 16 * pairs)
