@@ -13,6 +13,7 @@ from sos.points.problem import FloatProblem
 from sos.solvers.saddle import envelope
 
 _DENSE_SIZE = 80  # variables and constraints together
+_DENSE_JACOBIAN = 1_000_000  # entries, where few variables have many constraints
 _MAX_FACTOR_WORK = 1e10  # a search takes hundreds of factorisations
 
 
@@ -103,7 +104,7 @@ class Newton:
         self, model: LocalModel, penalties: np.ndarray, dampings: np.ndarray, deadline: float
     ) -> np.ndarray:
         """Steps for the Hessians H + penalty J'J, made definite. `dampings` remembers what that took."""
-        if self.is_dense:
+        if self.is_dense or (self.n <= _DENSE_SIZE < self.m / 4 and self.n * self.m <= _DENSE_JACOBIAN):
             hessians, jacobians = self._dense(model)
             total = np.nan_to_num(hessians + penalties[:, None, None] * (jacobians.mT @ jacobians))
             # Equilibrate, so that variables of very different sizes do not hide each other's curvature.

@@ -1,6 +1,7 @@
 """Look for good feasible points, with the local search that suits the problem's structure."""
 
 import copy
+import time
 from functools import cached_property
 from typing import Protocol
 
@@ -19,6 +20,7 @@ from sos.relaxation.ring import Ring, Terms
 
 _SAME_POINT = 1e-6  # relative distance
 _SAME_VALLEY = 1e-2
+_TIME_SHARE = 0.4  # of the time that is left, for one search; the solver needs the rest
 _TIE_WORK = 3e6  # terms evaluated to complete the ties
 _MAX_TIE_ENTRIES = 1 << 21
 
@@ -34,7 +36,8 @@ class Method(Protocol):
 class LocalSearch:
     """The best points of `problem.cost` found so far. `explore`, `improve` and `round` say if they beat it.
 
-    Deadlines are on the clock of `time.monotonic`. Without one, a seed always gives the same points.
+    Deadlines are on the clock of `time.monotonic`, and one search takes only a share of the time until then.
+    Without one, a seed always gives the same points.
     """
 
     def __init__(self, problem: Problem, ring: Ring, seed: int = 0, cost: Terms | None = None) -> None:
@@ -70,7 +73,7 @@ class LocalSearch:
         """Search from random starts, with work in proportion to `effort`."""
         if not self._searchable or effort <= 0:
             return self.offer(np.zeros((1, self.system.count)))
-        return self.offer(self._method.explore(effort, deadline))
+        return self.offer(self._method.explore(effort, _sooner(deadline)))
 
     @np.errstate(all="ignore")
     def improve(self, starts: np.ndarray, deadline: float = np.inf) -> bool:
@@ -79,7 +82,7 @@ class LocalSearch:
         starts = starts[(np.abs(starts) < 1e100).all(axis=1)]
         if not self._searchable or not len(starts):
             return self.offer(starts)
-        return self.offer(self._method.improve(starts, deadline))
+        return self.offer(self._method.improve(starts, _sooner(deadline)))
 
     def round(
         self, mean: np.ndarray, second: np.ndarray | None, samples: int = 32, deadline: float = np.inf
@@ -162,6 +165,11 @@ class LocalSearch:
             return points[np.unique(_leaders(points, _SAME_POINT))]
         rows = np.ascontiguousarray(points, np.int8).view(f"V{self.system.count}")[:, 0]
         return points[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+def _sooner(deadline: float) -> float:
+    now = time.monotonic()
+    return now + _TIME_SHARE * (deadline - now)
 
 
 def _leaders(points: np.ndarray, distance: float) -> np.ndarray:

@@ -88,7 +88,8 @@ def _advice(system: System, degree: int, sparsity: str) -> str:
     degrees = range(degree, system.problem.least_degree - 1, -2)
     if lower := next((d for d in degrees if fitting(system, d, "none")), None):
         return f"Degree {lower} fits{'' if sparsity in ('auto', 'none') else ' without sparsity'}."
-    if lower := next((d for d in degrees if fitting(system, d, "correlative")), None):
+    untried = degrees[1:] if sparsity == "correlative" or (sparsity == "auto" and degree == 2) else degrees
+    if lower := next((d for d in untried if fitting(system, d, "correlative")), None):
         return f"Degree {lower} fits{' with correlative sparsity' if sparsity != 'correlative' else ''}."
     return "No degree fits: use fewer variables or a larger machine."
 

@@ -1,7 +1,7 @@
 """Correlative sparsity: one moment matrix for each clique of variables that occur together."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Cliques:
                 yield scope
             else:
                 terms.append((system.equalities if is_equality else system.inequalities)[number].monomials)
-        for monomial in chain.from_iterable(part.tolist() for part in terms):
+        for monomial in chain.from_iterable(_merged(part).tolist() for part in terms):
             yield set(monomial) - {0}
 
     def holding(self, constraint: int) -> list[int]:
@@ -97,6 +97,17 @@ class Cliques:
             multiples = parts[0] if len(parts) == 1 else np.unique(np.vstack(parts), axis=0)
             equations.append(sign_matched(system, Equation(terms, multiples, number)))
         return equations
+
+
+def _merged(monomials: np.ndarray) -> np.ndarray:
+    """Rows that tie the same variables together: each pair once, where the monomials outnumber the pairs."""
+    span = int(monomials.max(initial=0)) + 1
+    if len(monomials) < span * span:
+        return monomials
+    is_tied = np.zeros((span, span), bool)
+    for left, right in combinations(monomials.T, 2):
+        is_tied[left, right] = True
+    return np.argwhere(is_tied)
 
 
 def correlative_layout(cliques: Cliques) -> Layout:

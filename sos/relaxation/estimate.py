@@ -14,6 +14,7 @@ BYTES_PER_CELL = 200  # for all stages together: 25 float64 copies of each block
 BYTES_PER_PRODUCT = 200  # likewise, for a term of an equation or of a localising matrix's cell
 _BYTES_PER_PART = 2000  # the objects of one block or equation
 _BYTES_PER_TERM = 900  # of the problem: its dictionaries, and the copies for the search and the checker
+_SYMMETRY_PER_CELL, _MAX_SYMMETRY = 400, 7e8  # bytes for the reduced program of a small group
 _BASE_BYTES = 120e6  # the interpreter and the libraries
 _MAX_NEWTON_UNKNOWNS, _MAX_NEWTON_WIDTH = 6000, 2500  # past these the interior-point method is not used
 
@@ -50,7 +51,9 @@ def peak_bytes(relaxation: Relaxation) -> int:
     """Of the whole process, with the Newton system if the interior-point method may be used."""
     problem = relaxation.problem
     terms = len(problem.cost.terms) + sum(len(item.polynomial.terms) for item in problem.system)
-    return int(_BASE_BYTES + _BYTES_PER_TERM * terms + needed_bytes(relaxation) + _newton_bytes(relaxation))
+    symmetry = min(_SYMMETRY_PER_CELL * relaxation.products.cells, _MAX_SYMMETRY) if problem.symmetry else 0
+    solving = needed_bytes(relaxation) + max(symmetry, _newton_bytes(relaxation))
+    return int(_BASE_BYTES + _BYTES_PER_TERM * terms + solving)
 
 
 def _newton_bytes(relaxation: Relaxation) -> float:

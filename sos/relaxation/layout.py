@@ -100,6 +100,8 @@ def sign_matched(system: System, equation: Equation) -> Equation:
 
 def split_by(rows: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Group rows by their label, keeping their order."""
+    if len(rows) == 1:
+        return [rows]
     order = np.argsort(labels, kind="stable")
     return np.split(rows[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(rows) else []
 

@@ -10,6 +10,7 @@ row for each of those orbits is ever read: the larger the group, the less work t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -64,14 +65,20 @@ class _Fixed:
             parts.append(left[:, values > threshold])
         return sparse.block_diag(list(map(sparse.coo_array, parts)), format="csr")[np.argsort(order)]
 
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
+        """Each line and label that occur together, and a row that marks the columns in which they do."""
+        (count, width), span = self.lines.shape, int(self.lines.max()) + 1
+        afford(_STAGE, 1e-7 * self.lines.size, _BYTES_PER_ENTRY * self.lines.size)
+        codes, rows = np.unique(np.arange(count)[:, None] * span + self.lines, return_inverse=True)
+        marks = sparse.csr_array((np.ones(rows.size), (rows.ravel(), np.tile(np.arange(width), count))))
+        return codes // span, codes % span, marks
+
     def component(self, basis: sparse.csr_array, total: int) -> Component:
-        (count, width), size = self.lines.shape, basis.shape[1]
-        # Row (line, label) of `cells` marks the columns in which that line has that label.
-        codes, rows = np.unique(np.arange(count)[:, None] * total + self.lines, return_inverse=True)
-        cells = sparse.csr_array((np.ones(rows.size), (rows.ravel(), np.tile(np.arange(width), count))))
+        count, size, (lines, labels, cells) = len(self.lines), basis.shape[1], self._cells
         afford(_STAGE, memory=_BYTES_PER_ENTRY * count * (self._spread @ basis).nnz)
         half = (cells @ (self._spread @ basis)).tocoo()
-        line, label = np.divmod(codes[half.row], total)
+        line, label = lines[half.row], labels[half.row]
         places, column = np.unique(half.col.astype(np.int64) * total + label, return_inverse=True)
         half = sparse.csr_array((half.data * self.roots[line], (line, column)), shape=(count, len(places)))
         products = float(np.diff(basis.indptr).astype(float) @ np.diff(half.indptr))
