@@ -11,10 +11,12 @@ import numpy as np
 import scs
 
 from sos.conic.sdp import SDP, Iterate
+from sos.solvers import costs
 from sos.solvers.conic import ConicForm
-from sos.solvers.run import Proceed
+from sos.solvers.run import Proceed, Shape
 
 _FIRST_STEPS, _MAX_STEPS = 200, 20_000
+_SLOW_STEP = 0.01  # seconds; SCS looks at the clock only every 25 steps, so slower ones are counted out
 _turn = threading.Lock()  # calls that overlap would put back each other's signal handler and output
 
 
@@ -39,15 +41,19 @@ class ScsAdapter:
         self.data = {"A": self.form.matrix, "b": self.form.right, "c": sdp.cost}
         self.cones = {"z": self.form.zeros, "l": self.form.nonnegatives, "s": self.form.sizes}
         self.count, self.scale = 0, 0.1
+        self.step_seconds = 2 * costs.scs(Shape.of(sdp)).step  # on the safe side until it is measured
         self.start: dict[str, np.ndarray] = {}
 
     def solve(self, tolerance: float, proceed: Proceed) -> tuple[Iterate | None, bool]:
         latest, last_step = None, self.count + _MAX_STEPS
         while self.count < last_step and proceed():
+            steps = min(max(_FIRST_STEPS, self.count), last_step - self.count)
+            if self.step_seconds > _SLOW_STEP:
+                steps = int(min(steps, self.seconds_left() / self.step_seconds))
             if not _turn.acquire(timeout=0.1):
                 continue
             try:
-                found = self._call(tolerance, min(max(_FIRST_STEPS, self.count), last_step - self.count))
+                found = self._call(tolerance, steps)
             finally:
                 _turn.release()
             status = found["info"]["status_val"]
@@ -56,6 +62,7 @@ class ScsAdapter:
             if status in (scs.INFEASIBLE, scs.UNBOUNDED, scs.FAILED):
                 return None, False
             self.count += max(1, found["info"]["iter"])
+            self.step_seconds = found["info"]["solve_time"] / 1000 / max(1, found["info"]["iter"])
             if iterate := self.form.iterate(found["x"], found["y"]):
                 latest, self.scale = iterate, found["info"]["scale"]
                 self.start = {name: found[name] for name in "xys"}
