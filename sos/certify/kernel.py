@@ -1,6 +1,7 @@
 """Guess the rational kernel of a nearly singular float matrix. A wrong guess never gives a false proof."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -11,8 +12,11 @@ from sos.conic import integers
 from sos.conic.program import Bases
 
 _ERRORS = (1e-2, 1e-4, 1e-6, 1e-9, 1e-12)  # tried in turn as the accuracy of a kernel
-_DENOMINATORS = ((1, 2e-4), (12, 2e-4), (200, 1.2e-5))  # of simple entries, with the error that each may have
+_WHOLE = 2e-4  # the error that a whole entry may have
+_DENOMINATORS = ((12, 2e-4), (200, 1.2e-5))  # of simple entries, with the error that each may have
 _LATTICE_ROWS = 130  # past this, lattice reduction is slow and double precision too short for it
+
+_simple_fraction = lru_cache(1000)(integers.simple_fraction)
 
 
 def spectral_splits(spectra: list[np.ndarray], least_ratio: float, floor: float = 1e-15) -> list[float]:
@@ -70,10 +74,12 @@ def simple_echelon(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if not len(vectors):
         return np.zeros(0, int), np.zeros(vectors.shape, object)
     pivots = linalg.qr(vectors, mode="r", pivoting=True)[1][: len(vectors)]
-    reduced, rows = np.linalg.solve(vectors[:, pivots], vectors), np.zeros(vectors.shape, object)
-    for i, j in np.argwhere(np.abs(reduced) > _DENOMINATORS[0][1]).tolist():
+    reduced = np.linalg.solve(vectors[:, pivots], vectors)
+    nearest = np.rint(reduced)
+    rows = nearest.astype(np.int64).astype(object)
+    for i, j in np.argwhere(np.abs(reduced - nearest) > _WHOLE).tolist():
         for limit, error in _DENOMINATORS:
-            rows[i, j] = integers.simple_fraction(reduced[i, j], limit)
+            rows[i, j] = _simple_fraction(round(float(reduced[i, j]), 7), limit)
             if abs(to_float(rows[i, j]) - reduced[i, j]) <= error:
                 break
         else:

@@ -226,5 +226,5 @@ def optimal_grams(
             if not rounding.program.blocks.row_count:
                 found = rounding.short(np.zeros(0, object), None, 0)
             else:
-                found = short_grams(rounding, *nearest_on_face(rounding, whole))
+                found = short_grams(rounding, *nearest_on_face(rounding, whole), coarser=-3)
             yield from filter(None, [next(found, None)])

@@ -11,7 +11,8 @@ from sos.conic.echelon import Echelon, Row
 from sos.conic.program import ConicProgram, Entries
 
 _MAX_DENSE_SECONDS = 6.0
-_SECONDS_PER_STEP = 1e-6  # of sparse elimination
+_STEPS_PER_SECOND = 2e5  # of sparse elimination, which may take a share of what the dense choice would
+_FEW, _DENSITY = 30, 0.2  # equations and share of non-zeros, past which sparse elimination is not tried
 _MAX_GROWTH = 1e3  # from a residual to the change that cancels it
 _RELUCTANCE = 1e-2  # of the dense choice, for each tier
 
@@ -33,13 +34,17 @@ class Pivots:
         self._dense_seconds = 1e-3 + height * width * (3e-7 + 1e-9 * height)
         self._dense: fmpq_mat | None = None
         self._echelon, variables = Echelon(), list[int]()
+        may_be_dense = self._dense_seconds < _MAX_DENSE_SECONDS
+        if may_be_dense and height > _FEW and len(entries.row) > _DENSITY * height * width:
+            self._choose_in_floats()
+            return
         rows = program.rows(entries)
         for number in sorted(rows, key=lambda number: (tiers[number], len(rows[number]))):
             if len(variables) == height:
                 break
             if self._echelon.add(rows[number], number) is not None:
                 variables.append(number)
-            if self._dense_seconds < min(_MAX_DENSE_SECONDS, self._echelon.work * _SECONDS_PER_STEP):
+            if may_be_dense and self._echelon.work > _STEPS_PER_SECOND * self._dense_seconds:
                 self._choose_in_floats()
                 return
         self.variables, self.equations = np.array(variables, int), np.fromiter(self._echelon.rows, int)
