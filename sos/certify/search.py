@@ -31,6 +31,8 @@ _GRIDS = 5  # on which a mixture is rounded: the coarsest can lose more of the b
 _LOST = 1e-6  # of the gap sought
 _MIXING = 0.3  # of the gap, which mixing in the inner solution may cost
 _UNBOUNDED = 1e10  # growth of the bound over that of the inner solution
+_DENSE_WORK = 1e6  # up to which dense least squares is quicker than setting up a sparse projection
+_FREELY = 1e6  # the weight there of a free number, whose change is to cost nothing
 _CONVERGED = 1e-3  # the relative error below which floats give an estimate
 _OPTIMAL_GAP = 300  # between the eigenvalues of an optimal Gram matrix that count as positive and as zero
 _ERRORS = (1e-3, 1e-5, 1e-8, 1e-11)  # tried in turn as the accuracy of its kernel
@@ -196,7 +198,12 @@ def nearest_on_face(
     flat = np.concatenate(
         [np.zeros(0), *((inverse.T @ matrices[k] @ inverse).ravel() for k, inverse in inverses)]
     )
-    return Affine(view.sdp).nearest_gram(flat / view.sdp.blocks.outer(view.weights), view.sdp.cost)
+    sdp, flat = view.sdp, flat / view.sdp.blocks.outer(view.weights)
+    if len(sdp.cost) ** 2 * len(flat) > _DENSE_WORK:
+        return Affine(sdp).nearest_gram(flat, sdp.cost)
+    matrix = np.vstack([sdp.operator.toarray(), _FREELY * sdp.equalities.toarray()]).T
+    step = np.linalg.lstsq(matrix, sdp.cost - flat @ sdp.operator, rcond=None)[0]
+    return flat + step[: len(flat)], _FREELY * step[len(flat) :]
 
 
 def optimal_grams(

@@ -255,3 +255,9 @@ def test_a_claim_beyond_the_range_of_floats_gives_valid_json(tolerance):
         data | {"squares": [{"basis": ["1", "x"], "gram": [[0, 0], [0, 1.0]]}]}, tolerance=tolerance
     )
     assert json.loads(json.dumps(outcome.to_dict(), allow_nan=False))["repaired"] == (tolerance == 2)
+
+
+def test_an_expired_time_limit_is_reported():
+    problem = sos.Problem(minimize=x**6 + y**6 + z**6 - 3 * (x * y * z) ** 2)
+    outcome = sos.repair(from_cvxpy(problem, 6, bound=0), tolerance=0, time_limit=1e-9)
+    assert not outcome and "allow more" in outcome.reason
