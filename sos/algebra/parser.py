@@ -17,7 +17,7 @@ from sos.algebra import squares
 from sos.algebra.constraint import Constraint
 from sos.algebra.names import NAME, misleads, respelling, shorten
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, ONE, ZERO, Rational, parse_number
-from sos.algebra.polynomial import MAX_DEGREE, Monomial, Polynomial, Terms
+from sos.algebra.polynomial import MAX_DEGREE, Coefficients, Monomial, Polynomial
 from sos.errors import InputError, LimitError, SosError
 
 _TOKEN = re.compile(
@@ -47,7 +47,7 @@ def one_file(most: float = math.inf) -> Iterator[None]:
         _file_allowance.reset(token)
 
 
-def _bits(terms: Terms) -> int:
+def _bits(terms: Coefficients) -> int:
     return max((value.height_bits() for value in terms.values()), default=0)
 
 
@@ -91,8 +91,10 @@ class _Parser:
             _file_allowance.set(self.shared + self.allowance)
 
     def sum(self) -> Polynomial:
-        total: Terms = {}
-        parts: list[tuple[int, Terms, squares.Squares | None]] | None = []  # while all are squares
+        total: Coefficients = {}
+        parts: (
+            list[tuple[int, Coefficients, squares.TypedSquares | None]] | None
+        ) = []  # while all are squares
         while True:
             terms, typed = self.product()
             for monomial, value in terms.items():
@@ -107,7 +109,7 @@ class _Parser:
                     return Polynomial(total, squares.of_sum(parts, len(total)))
                 return Polynomial(total)
 
-    def product(self) -> tuple[Terms, squares.Squares | None]:
+    def product(self) -> tuple[Coefficients, squares.TypedSquares | None]:
         """Numbers and names, the bulk of long texts, are gathered without making polynomials."""
         coefficient, names, expanded = ONE, [], None
         operator = "*"
@@ -199,7 +201,7 @@ class _Parser:
             self.spend(len(left.terms) * len(right.terms) * (1 + degree // 16 + bits // 512))
         else:
             self.spend(len(left.terms) * len(right.terms) // 4)
-        product: Terms = {}
+        product: Coefficients = {}
         for first, a in left.terms.items():
             for second, b in right.terms.items():
                 monomial = tuple(sorted(first + second))
@@ -229,7 +231,7 @@ class _Parser:
 
 def _read_expanded(text: str, declared: Container[str] | None) -> Polynomial | None:
     """A short cut for distinct terms as they are printed, `3/2*x^2*y - y`; None for any other text."""
-    terms: Terms = {}
+    terms: Coefficients = {}
     powers: dict[str, Monomial] = {}
     for term in text.replace(" - ", " + -").split(" + "):
         negative = term.startswith("-")

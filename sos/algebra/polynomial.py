@@ -25,7 +25,7 @@ from sos.algebra.numbers import (
     to_fraction,
     to_rational,
 )
-from sos.algebra.squares import Monomial, Squares, Terms
+from sos.algebra.squares import Coefficients, Monomial, TypedSquares
 from sos.budget import checkpoint
 from sos.errors import InputError, LimitError
 
@@ -51,11 +51,11 @@ class Polynomial:
     """
 
     __slots__ = ("_addends", "_terms", "squares")
-    _terms: Terms
+    _terms: Coefficients
     _addends: tuple[Polynomial, Polynomial] | None
-    squares: Squares | None  # known once `terms` has been read; see `typed_squares`
+    squares: TypedSquares | None  # known once `terms` has been read; see `typed_squares`
 
-    def __init__(self, terms: Terms | None = None, squares: Squares | None = None) -> None:
+    def __init__(self, terms: Coefficients | None = None, squares: TypedSquares | None = None) -> None:
         """Adopt `terms` as they are: sorted monomials and non-zero rationals. See also `from_terms`."""
         self._terms = {} if terms is None else terms
         self._addends = None
@@ -64,14 +64,14 @@ class Polynomial:
     @staticmethod
     def from_terms(terms: Iterable[tuple[Iterable[str], Any]]) -> Polynomial:
         """Add up (factors, coefficient) pairs, in any order and with repeats."""
-        total: Terms = {}
+        total: Coefficients = {}
         for factors, coefficient in terms:
             monomial, value = tuple(sorted(factors)), to_rational(coefficient)
             total[monomial] = total[monomial] + value if monomial in total else value
         return Polynomial.from_sums(total)
 
     @staticmethod
-    def from_sums(terms: Terms) -> Polynomial:
+    def from_sums(terms: Coefficients) -> Polynomial:
         """From sorted monomials and rationals, some of which may be 0."""
         return Polynomial({monomial: value for monomial, value in terms.items() if value})
 
@@ -85,12 +85,12 @@ class Polynomial:
         return Polynomial({tuple(sorted(factors)): ONE})
 
     @property
-    def terms(self) -> Terms:
+    def terms(self) -> Coefficients:
         if self._addends is not None:
             self._terms, self.squares, self._addends = *self._collect(), None
         return self._terms
 
-    def _collect(self) -> tuple[Terms, Squares | None]:
+    def _collect(self) -> tuple[Coefficients, TypedSquares | None]:
         """Add up the pending sum. A part that occurs many times is visited once, with its count."""
         parents: dict[int, int] = {}
         stack, has_squares = [self], False
@@ -102,7 +102,7 @@ class Polynomial:
                 parents[id(part)] = parents.get(id(part), 0) + 1
                 if parents[id(part)] == 1:
                     stack.append(part)
-        total: Terms = {}
+        total: Coefficients = {}
         counts, stack, parts = {id(self): 1}, [self], []
         while stack:
             node = stack.pop()
@@ -166,7 +166,7 @@ class Polynomial:
             scale = max((Rational(value).q for value in point.values()), default=1)
             point = {name: value * scale for name, value in point.items()}
         while level:  # Horner's rule: terms that share a stem are added before it multiplies them
-            stems: Terms = {}
+            stems: Coefficients = {}
             for monomial, value in level.items():
                 if monomial:
                     stem = monomial[:-1]
@@ -203,7 +203,7 @@ class Polynomial:
 
     def derivative(self, variable: Polynomial | str) -> Polynomial:
         name = str(variable)
-        terms: Terms = {}
+        terms: Coefficients = {}
         for monomial, value in self.terms.items():
             if name in monomial:
                 place = monomial.index(name)
@@ -238,7 +238,7 @@ class Polynomial:
         factor = _coerce(other)
         if factor is None:
             return NotImplemented
-        product: Terms = {}
+        product: Coefficients = {}
         right_terms = factor.terms.items()
         for left, a in self.terms.items():
             for right, b in right_terms:

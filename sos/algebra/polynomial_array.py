@@ -8,7 +8,7 @@ import numpy as np
 
 from sos.algebra.arrays import exact_array, is_sparse, nonzero_entries
 from sos.algebra.numbers import ONE
-from sos.algebra.squares import Terms
+from sos.algebra.squares import Coefficients
 from sos.errors import InputError
 
 _COMPARISONS = (np.equal, np.less_equal, np.greater_equal)
@@ -59,7 +59,7 @@ def _times_numbers(left: np.ndarray, matrix: Any) -> PolynomialArray:
     result = np.empty((*left.shape[:-1], shape[1]), object)
     for index in np.ndindex(left.shape[:-1]):
         factors = [list(polynomial.terms.items()) for polynomial in left[index].flat]
-        sums: list[Terms] = [{} for _ in range(shape[1])]
+        sums: list[Coefficients] = [{} for _ in range(shape[1])]
         for i, j, weight in entries:
             total = sums[j]
             for monomial, value in factors[i]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sos.algebra.names import require_name, shorten
 from sos.algebra.numbers import Rational
-from sos.algebra.squares import Terms
+from sos.algebra.squares import Coefficients
 from sos.errors import InputError, import_extra
 
 if TYPE_CHECKING:  # polynomials call this module, so they pass it their class as `kind`
@@ -14,12 +14,12 @@ if TYPE_CHECKING:  # polynomials call this module, so they pass it their class a
     from sos.algebra.polynomial import Polynomial
 
 
-def relation_to_sympy(left: Terms, relation: str, right: Rational) -> Any:
+def relation_to_sympy(left: Coefficients, relation: str, right: Rational) -> Any:
     sympy = import_extra("sympy", "sympy", "Converting to sympy")
     return sympy.Rel(to_sympy(left), to_sympy({(): right}), relation, evaluate=False)
 
 
-def to_sympy(polynomial: Terms) -> Any:
+def to_sympy(polynomial: Coefficients) -> Any:
     sympy = import_extra("sympy", "sympy", "Converting to sympy")
     symbols = {name: sympy.Symbol(name) for name in set().union(*polynomial)}
     terms = (

@@ -15,7 +15,7 @@ from sos.certify.margin import Effort
 from sos.conic import integers
 from sos.conic.echelon import Echelon, gather_rows
 from sos.conic.program import ConicProgram
-from sos.relaxation.pruning import RowPruning, Step
+from sos.relaxation.pruning import FacialStep, RowPruning
 
 _PRIME = 2**61 - 1
 
@@ -25,7 +25,7 @@ class MinimalFace:
     """What `steps` leave of a program. If they end in a ray, it has no solution."""
 
     program: ConicProgram
-    steps: list[Step]
+    steps: list[FacialStep]
     ends_in_ray: bool
 
     @property
@@ -44,7 +44,7 @@ def reduce_face(face: MinimalFace, effort: Effort) -> MinimalFace:
         if (found := _expose(face.program.homogenised(), effort)) is None:
             break
         functional, (*kernels, gain) = found
-        steps = [*face.steps, Step(face.program, functional)]
+        steps = [*face.steps, FacialStep(face.program, functional)]
         face = MinimalFace(face.program.on_face(kernels) if len(gain) else face.program, steps, not len(gain))
     return face
 

@@ -9,7 +9,7 @@ from sos.certificate import Certificate, Claim, Functional, Moments
 from sos.certify.moments import pseudo_claim
 from sos.check.psd import integers_are_psd
 from sos.conic import integers
-from sos.relaxation.pruning import Pruning, Step
+from sos.relaxation.pruning import FacialStep, Pruning
 from sos.relaxation.tables import Tables
 
 _MAX_EXTENDED_CELLS = 60_000
@@ -37,7 +37,7 @@ class PruningArgument:
         )
 
 
-def no_bound_certificate(tables: Tables, steps: Sequence[Step]) -> Certificate | None:
+def no_bound_certificate(tables: Tables, steps: Sequence[FacialStep]) -> Certificate | None:
     """Of steps that end in a ray."""
     functionals = [_moments(tables, step.functional, 1) for step in steps if step.functional is not None]
     if len(functionals) < len(steps):
@@ -53,7 +53,7 @@ def pseudo_certificate(tables: Tables, functional: np.ndarray | None) -> Certifi
     return Certificate(problem, tables.degree, pseudo_claim(problem, tables.program.value(functional)), proof)
 
 
-def extended(functional: np.ndarray | None, steps: Sequence[Step]) -> np.ndarray | None:
+def extended(functional: np.ndarray | None, steps: Sequence[FacialStep]) -> np.ndarray | None:
     """From a functional that is definite on the last face, one that is PSD on the first.
 
     Each step is definite on what it removed, and changes neither E[1] nor E[cost], so adding enough of it
@@ -66,7 +66,7 @@ def extended(functional: np.ndarray | None, steps: Sequence[Step]) -> np.ndarray
     return functional
 
 
-def _enough(step: Step, functional: np.ndarray) -> int | None:
+def _enough(step: FacialStep, functional: np.ndarray) -> int | None:
     """Twice the least power of 2 that makes the sum PSD, counted from the ratio of the two's sizes."""
     assert step.functional is not None
     pairs = list(zip(step.matrices(functional), step.matrices(step.functional), strict=True))

@@ -25,7 +25,7 @@ WRONG, REFUSED, UNKNOWN, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 70,
 _TAKE_EXPRESSIONS = ("--minimize", "--maximize", "--subject-to", "--at-least", "--at-most")
 
 
-class _Parser(argparse.ArgumentParser):
+class _CommandLine(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))  # it quotes the arguments
 
@@ -61,7 +61,7 @@ def _stop(message: str, status: int) -> int:
 
 
 def _run(argv: list[str]) -> int:
-    parser = _Parser(prog="sos", description=sos.__doc__)
+    parser = _CommandLine(prog="sos", description=sos.__doc__)
     parser.add_argument("--version", action="version", version=f"sos {sos.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

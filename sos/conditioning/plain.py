@@ -8,7 +8,7 @@ import numpy as np
 
 from sos.algebra import Monomial, Polynomial
 from sos.algebra.numbers import ZERO
-from sos.algebra.polynomial import Terms
+from sos.algebra.polynomial import Coefficients
 from sos.certificate import Certificate, Identity
 from sos.check.identity import discrepancy
 from sos.check.rules import Rules
@@ -40,11 +40,11 @@ def to_plain(certificate: Certificate) -> Certificate:
     rules = {left: (number, right) for number, (left, right) in Rules(problem, True).used.items()}
     no_rules = Rules(problem, False)
     excess = discrepancy(no_rules, certificate, proof)
-    levels: dict[int, Terms] = defaultdict(dict)
+    levels: dict[int, Coefficients] = defaultdict(dict)
     for monomial, value in zip(decode(no_rules, excess.monomials), excess.values, strict=True):
         levels[len(monomial)][monomial] = value
 
-    quotients: dict[int, Terms] = defaultdict(dict)
+    quotients: dict[int, Coefficients] = defaultdict(dict)
     for degree in range(max(levels, default=0), -1, -1):
         for monomial, value in levels.pop(degree, {}).items():
             if not value:
@@ -64,7 +64,7 @@ def to_plain(certificate: Certificate) -> Certificate:
     return replace(certificate, proof=Identity(proof.squares, added(dict(proof.multipliers), quotients)))
 
 
-def added(multipliers: dict[int, Polynomial], extra: dict[int, Terms]) -> dict[int, Polynomial]:
+def added(multipliers: dict[int, Polynomial], extra: dict[int, Coefficients]) -> dict[int, Polynomial]:
     """The sums, in the order of the constraints and without those that are zero."""
     numbers = sorted({*multipliers, *extra})
     sums = {k: multipliers.get(k, Polynomial()) + Polynomial(extra.get(k, {})) for k in numbers}

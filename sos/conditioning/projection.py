@@ -7,7 +7,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Rational
 from sos.algebra.numbers import ZERO
-from sos.algebra.polynomial import Terms
+from sos.algebra.polynomial import Coefficients
 from sos.certificate import Certificate, ExactMatrix, Identity, Square
 from sos.check import verify
 from sos.check.identity import collect, discrepancy, right_side, target
@@ -37,7 +37,7 @@ def project(plain: Certificate, spectrum: Spectrum) -> Projection | None:
     """The projected certificate, or None if no multipliers of this degree go with P A P."""
     proof, span = identity_of(plain), spectrum.span
     rest, gram = remainder(proof, set(spectrum.base)), _whole_gram(proof, span)
-    extra: dict[int, Terms] | None = {}
+    extra: dict[int, Coefficients] | None = {}
     if spectrum.kernel.size:
         whole, kernel = to_matrix(gram), to_matrix(spectrum.kernel)
         halfway = whole - (whole * kernel) * spectrum.dual  # A P
@@ -78,7 +78,7 @@ def _whole_gram(proof: Identity, span: Span) -> np.ndarray:
     return whole
 
 
-def _by_formula(spectrum: Spectrum, cofactors: np.ndarray) -> dict[int, Terms]:
+def _by_formula(spectrum: Spectrum, cofactors: np.ndarray) -> dict[int, Coefficients]:
     """v'(A - P A P)v = (K'v)' W (A + A P) v, and each entry of K'v is a multiple of one equality."""
     extra: dict[int, Polynomial] = defaultdict(Polynomial)
     for (number, monomial), row in zip(spectrum.ideal.sources, cofactors, strict=True):
@@ -86,7 +86,7 @@ def _by_formula(spectrum: Spectrum, cofactors: np.ndarray) -> dict[int, Terms]:
     return {number: part.terms for number, part in extra.items()}
 
 
-def _by_solving(spectrum: Spectrum, plain: Certificate, draft: Identity) -> dict[int, Terms] | None:
+def _by_solving(spectrum: Spectrum, plain: Certificate, draft: Identity) -> dict[int, Coefficients] | None:
     """Multiples of the whole degree that make up what the draft lacks, if there are any."""
     span = Span(spectrum.rules, plain.degree)
     multiples = spectrum.multiples(span, plain.degree, _SOLVE_CELLS)
@@ -94,7 +94,7 @@ def _by_solving(spectrum: Spectrum, plain: Certificate, draft: Identity) -> dict
     rows, pivots = echelon(np.hstack([multiples.table, -excess]))
     if len(multiples.sources) in pivots:
         return None
-    extra: dict[int, Terms] = defaultdict(dict)
+    extra: dict[int, Coefficients] = defaultdict(dict)
     for pivot, value in zip(pivots, rows[:, -1], strict=True):
         number, monomial = multiples.sources[pivot]
         extra[number][monomial] = value

@@ -69,12 +69,8 @@ class Echelon:
             _subtract(row, steps[-1][1], other)
         return None
 
-    def express(self, vector: Row) -> dict[Any, Rational] | None:
-        """Coefficients, by tag, that combine the rows as given into `vector`; None if there are none."""
-        return self.fit(vector) if self._reduce(dict(vector), []) is None else None
-
     def fit(self, vector: Row) -> dict[Any, Rational]:
-        """Those whose combination agrees with `vector` at every head."""
+        """Coefficients, by tag, that combine the rows as given to agree with `vector` at every head."""
         reduction: list[tuple[int, Rational]] = []
         self._reduce(dict(vector), reduction, to_the_end=True)
         weights = dict(reduction)

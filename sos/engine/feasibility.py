@@ -1,4 +1,4 @@
-"""Find a refutation, or moments in the relative interior of the relaxation."""
+"""Decide a system: find a solution, a refutation, or moments in the relaxation's relative interior."""
 
 from itertools import count
 
@@ -6,10 +6,29 @@ import numpy as np
 
 from sos.certify.identity import linear_refutation
 from sos.certify.interior import Interior, interior_of, least_moments
+from sos.certify.parity import parity_certificate
 from sos.conic.sdp import Iterate
+from sos.engine import policy
 from sos.engine.workspace import Workspace
 
 _EXACT_ENTRIES = 20_000  # equations this small are eliminated exactly at once
+
+
+def search_longer(work: Workspace) -> None:
+    effort, most = 2.0, policy.search_effort(work.stage.task)
+    while effort < most and not (work.ledger.is_over or work.budget.expired):
+        work.explore(effort)
+        effort *= 2
+
+
+def close_parities(work: Workspace) -> None:
+    task = work.stage.task
+    work.ledger.offer(parity_certificate(task.problem, task.system.ring, task.even_degree))
+
+
+def decide(work: Workspace) -> None:
+    if (interior := find_interior(work)) and not work.ledger.settled and work.wants_moments:
+        work.offer_moments(interior.certificate(interior.centre.moments, 0))
 
 
 def find_interior(work: Workspace) -> Interior | None:

@@ -3,18 +3,22 @@
 The driver skips whatever is no longer needed, so each part reads as "and if that has not settled it".
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from sos.certify.parity import parity_cost
 from sos.certify.precise import is_tiny
-from sos.engine import direct, needs, policy
+from sos.engine import needs, policy
 from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
+from sos.engine.feasibility import close_parities, decide, search_longer
 from sos.engine.options import Options
-from sos.engine.refinement import refine
+from sos.engine.refinement import refine, refinement_seconds
 from sos.engine.symmetric import use_symmetry
+from sos.engine.trivial import bound_each_term, use_typed_squares
+from sos.engine.unbounded import find_ray, prove_no_bound
 from sos.engine.workspace import Workspace
 from sos.points import Solution
 from sos.reductions.claims import Parities, Violation, WithoutObjective
@@ -27,7 +31,7 @@ from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction, Task
 from sos.solvers.registry import FACE
-from sos.solvers.run import Solver
+from sos.solvers.run import Cost, Solver
 
 
 def simplified(root: Stage) -> Stage:
@@ -52,7 +56,7 @@ def last_resort(root: Stage) -> Plan:
     """What is done even past the time limit."""
     if root.task.problem.sense and root.task.system.ring.domain.kinds.all():
         yield _search(root, "its first steps are quick", needs.STILL_NO_SOLUTION)
-        yield Attempt("termwise bound", direct.bound_each_term, root, "it is the weakest", needs.STILL_OPEN)
+        yield Attempt("termwise bound", bound_each_term, root, "it is the weakest", needs.STILL_OPEN)
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ class _Planner:
                 "the constraints alone", WithoutObjective.apply, self.everything, stage, needs.NO_SOLUTION
             )
         if sense and policy.seeks_ray_first(task):
-            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound")
+            yield Attempt("ray", find_ray, stage, "it would rule out every bound")
         if is_odd_first := policy.prefers_odd_degree(task):
             yield self._lower(stage, task.degree - 1, self._solved)
         yield _part("the relaxation", self._solved, stage)
@@ -124,7 +128,9 @@ class _Planner:
             yield Branch("tangents", partial(self._tangents, stage.root), stage.root, needs.A_SOLUTION)
         if sense:
             yield from self._doubts(stage, searches_first)
-        yield _refining(stage, needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED)
+        yield from _refining(
+            stage, needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED
+        )
 
     def _cheap_proofs(self, stage: Stage) -> Plan:
         yield from self._typed(stage)
@@ -133,7 +139,7 @@ class _Planner:
 
     def _typed(self, stage: Stage) -> Plan:
         if stage.keeps_value and typed_squares(stage.root.task):
-            yield Attempt("typed squares", direct.use_typed_squares, stage.root, "the cost is its own proof")
+            yield Attempt("typed squares", use_typed_squares, stage.root, "the cost is its own proof")
 
     def _tangents(self, root: Stage, best: Solution | None) -> Plan:
         if best and (tangent := Tangent.apply(root.task, best.values)):
@@ -162,7 +168,7 @@ class _Planner:
         """Why there may be no bound, and whether a bound is about no solution at all."""
         task = stage.task
         if not (task.system.is_bounded or policy.seeks_ray_first(task)):
-            yield Attempt("ray", direct.find_ray, stage, "it would rule out every bound", needs.NO_BOUND)
+            yield Attempt("ray", find_ray, stage, "it would rule out every bound", needs.NO_BOUND)
         need = needs.refutable(was_tested and not task.system.is_bounded, is_tiny(task.relaxation))
         yield _reduced("the constraints alone", WithoutObjective.apply, self.everything, stage, need)
 
@@ -182,7 +188,7 @@ class _Planner:
         task, relaxation = stage.task, stage.task.relaxation
         if pruning and pruning.rules_out_bounds:
             if stage.keeps_value:
-                yield Attempt("pruning", direct.prove_no_bound, stage, "a term of the cost is out of reach")
+                yield Attempt("pruning", prove_no_bound, stage, "a term of the cost is out of reach")
             return
         if not relaxation.matrix_size:
             return
@@ -216,16 +222,16 @@ class _Planner:
             yield from self._cheap_proofs(stage)
         if not stage.task.is_too_large:
             yield _part("the relaxation", self._solved, stage)
-            yield _refining(stage, needs.NO_ANSWER)
+            yield from _refining(stage, needs.NO_ANSWER)
 
     def _deciding(self, stage: Stage) -> Plan:
         """A refutation needs the pruned rows gone. Moments are extended to them, or sought with them."""
         if policy.search_effort(stage.task) > 2:
-            yield Attempt("longer search", direct.search_longer, stage, "it costs less than the solver")
+            yield Attempt("longer search", search_longer, stage, "it costs less than the solver")
 
         def deciding(rows: Stage, need: Need = needs.ALWAYS) -> Attempt:
             solver = policy.solver_for(rows.task, self.options)
-            return _solving(direct.decide, rows, solver, "the least eigenvalue's sign decides", need)
+            return _solving(decide, rows, solver, "the least eigenvalue's sign decides", need)
 
         def pruned_first(whole: Stage) -> Plan:
             pruning = Pruned.apply(whole.task)
@@ -243,16 +249,16 @@ def _search(stage: Stage, why: str, need: Need = needs.NO_SOLUTION) -> Attempt:
     return Attempt("local search", Workspace.explore, stage, why, need)
 
 
-def _refining(stage: Stage, need: Need) -> Attempt:
-    return Attempt(
-        "facial reduction", refine, stage, "it needs no interior point, and can raise the precision", need
-    )
+def _refining(stage: Stage, need: Need) -> Plan:
+    if (seconds := refinement_seconds(stage.task.relaxation)) < math.inf:
+        why, cost = "it needs no interior point", Cost(steps=100, step=seconds / 100)
+        yield Attempt("facial reduction", refine, stage, why, need, cost=cost)
 
 
 def _closure(stage: Stage) -> Plan:
     task = stage.task
     if cost := parity_cost(task.problem, task.system.ring, task.even_degree):
-        yield Attempt("parity closure", direct.close_parities, stage, "it decides such systems", cost=cost)
+        yield Attempt("parity closure", close_parities, stage, "it decides such systems", cost=cost)
 
 
 def _solving(

@@ -174,7 +174,7 @@ def is_fine_gap_cheap(task: Task, solver: Solver) -> bool:
     """Minimisers are read from moments that are more accurate than the bound needs."""
     shape = task.relaxation.shape
     is_quick = solver is INTERIOR_POINT and solver.estimate(shape).step < FINE_STEP_SECONDS
-    return shape.cubes < FINE_WORK or (is_quick and not is_plain(task.system))
+    return shape.cubes < FINE_WORK or (is_quick and not (task.relaxation.sparsity or is_plain(task.system)))
 
 
 def redo_gap(task: Task) -> float:

@@ -51,7 +51,7 @@ def simple_bounds_near(
 def refine(work: Workspace) -> None:
     """Where there is a bound within the gap already, this is done only if it is quick."""
     relaxation, ledger, budget = work.relaxation, work.ledger, work.budget
-    if budget.expired or ledger.no_bound or refinement_seconds(relaxation) == math.inf:
+    if ledger.no_bound:
         return
     is_answered = any(each.ledger.settled for each in work.chain)
     if is_answered and work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK:

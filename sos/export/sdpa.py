@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from sos.conic.sdp import SDP
-from sos.export.substitution import Form, Substitution, forms, stack
+from sos.export.substitution import Elimination, Form, forms, stack
 from sos.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class _Elimination:
         self.one = one = len(sdp.cost)
         price = np.bincount(operator.indices, minlength=one).tolist()
 
-        moments, self.contradictory = Substitution(price), False
+        moments, self.contradictory = Elimination(price), False
         for equation, value in zip(forms(sdp.equalities), sdp.right_side.tolist(), strict=True):
             self.contradictory |= bool(moments.add(equation | {one: -value}))
         solved = moments.solved
@@ -96,7 +96,7 @@ class _Elimination:
         self.cost = moments.reduce({int(k): sdp.cost[k] for k in np.flatnonzero(sdp.cost)})
 
         # Read each free moment off a cell, the simplest first. Every other cell then gives a relation.
-        self.readings = Substitution(price)
+        self.readings = Elimination(price)
         order = np.argsort(np.diff(self.cells.indptr), kind="stable")
         equations = zip(order.tolist(), forms(self.cells[order]), strict=True)
         left = (self.readings.add(form | {one + 1 + cell: -1.0}) for cell, form in equations)

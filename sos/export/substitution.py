@@ -27,7 +27,7 @@ def stack(rows: Iterable[Form], width: int) -> sparse.csr_array:
     return sparse.csr_array((values, columns, starts), shape=(len(listed), width))
 
 
-class Substitution:
+class Elimination:
     """Solves equations `form = 0` for unknowns, the first `len(price)` columns, cheapest first."""
 
     def __init__(self, price: list[int]) -> None:

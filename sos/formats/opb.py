@@ -5,7 +5,7 @@ from typing import Any
 
 from sos.algebra import Constraint, Problem
 from sos.algebra.numbers import ZERO
-from sos.algebra.polynomial import MAX_DEGREE, Terms, natural_order, shorten
+from sos.algebra.polynomial import MAX_DEGREE, Coefficients, natural_order, shorten
 from sos.errors import LimitError
 from sos.formats.source import Source, check_count, fail, number
 from sos.problems.parts import numbered, on_bits, require_terms, without_zeros
@@ -30,7 +30,7 @@ def read_opb(source: Source) -> Problem:
         if not (match := _STATEMENT.fullmatch(text.strip())) or (match[1] and goal):
             found = shorten(" ".join(text.split()))
             fail(line, f"expected one 'min: +1 x1 ;' and lines like '+2 x1 ~x2 -1 x3 >= 1 ;', not {found!r}.")
-        terms: Terms = {} if match[1] else {(): -number(line, "".join(match[5].split()))}
+        terms: Coefficients = {} if match[1] else {(): -number(line, "".join(match[5].split()))}
         for coefficient, product in _TERM.findall(match[2] or match[3] or ""):
             literals = set(product.replace("*", " ").split())
             if len(literals) > MAX_DEGREE:

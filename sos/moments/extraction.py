@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sos.moments.flat import FLATNESS, Atoms, decompositions
+from sos.moments.flat import FLATNESS, Extracted, decompositions
 from sos.moments.maps import MomentMap, mean_and_second
-from sos.points.answers import Answer, Minimizers, Status
+from sos.points.answers import Answer, Extraction, Minimizers
 from sos.points.search import LocalSearch
 from sos.points.solution import Solution
 
@@ -12,7 +12,7 @@ MAX_SECOND_MOMENTS = 2500  # variables
 _NEAR = 0.03  # how far polishing may move an extracted point, relative to the variables' sizes
 _NOISE = 1e-5  # the relative error assumed of moments
 
-_REASONS: dict[Status, str] = {
+_REASONS: dict[Extraction, str] = {
     "not_flat": "The moment matrix is not flat, so there may be other minimisers. Try a higher degree.",
     "continuum": "The minimisers appear to form a continuum, of which these are samples. To single one out, "
     "add a constraint or a small generic term to the objective.",
@@ -68,11 +68,11 @@ def _order(points: np.ndarray) -> np.ndarray:
     return np.lexsort(np.round(points, 8).T[::-1]) if points.size else np.arange(len(points))
 
 
-def _result(search: LocalSearch, status: Status, points: np.ndarray) -> Minimizers:
+def _result(search: LocalSearch, status: Extraction, points: np.ndarray) -> Minimizers:
     return Minimizers(_answers(search, points[_order(points)]), status, _REASONS[status])
 
 
-def _match(item: Atoms, optima: np.ndarray) -> np.ndarray | None:
+def _match(item: Extracted, optima: np.ndarray) -> np.ndarray | None:
     """The number of the optimum that each extracted point was polished to, if each has one of its own."""
     distances = np.array(
         [np.abs((optima - point) / item.scales).max(axis=1, initial=0) for point in item.points]
@@ -81,7 +81,7 @@ def _match(item: Atoms, optima: np.ndarray) -> np.ndarray | None:
     return nearest if distances.min(axis=1).max() <= _NEAR and len(set(nearest)) == len(nearest) else None
 
 
-def _flat_result(search: LocalSearch, item: Atoms, matched: np.ndarray) -> Minimizers:
+def _flat_result(search: LocalSearch, item: Extracted, matched: np.ndarray) -> Minimizers:
     points = search.optima
     weights = np.bincount(matched, item.weights / item.weights.sum(), len(points))
     reason = f"The moment matrix is flat at degree {2 * item.order}, with rank {len(matched)}."
@@ -97,7 +97,7 @@ def _flat_result(search: LocalSearch, item: Atoms, matched: np.ndarray) -> Minim
     )
 
 
-def _nearly_feasible(search: LocalSearch, item: Atoms) -> bool:
+def _nearly_feasible(search: LocalSearch, item: Extracted) -> bool:
     system = search.system
     snapped = system.snap(item.points)
     room = 1e-3 * (system.constraints.sizes(snapped) + system.constraints.heights)

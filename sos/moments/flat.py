@@ -20,7 +20,7 @@ _MAX_ROWS = 2500
 
 
 @dataclass(frozen=True, eq=False)
-class Atoms:
+class Extracted:
     """Weighted points that may account for the moments of degree at most 2 * order."""
 
     points: np.ndarray  # (r, n)
@@ -30,9 +30,9 @@ class Atoms:
     scales: np.ndarray  # (n,): each variable's typical size
 
 
-def decompositions(functional: MomentMap, degree: int) -> list[Atoms]:
+def decompositions(functional: MomentMap, degree: int) -> list[Extracted]:
     """One for each order and plausible rank. Moments of high degree, often junk, spoil only high orders."""
-    ring, found = functional.ring, list[Atoms]()
+    ring, found = functional.ring, list[Extracted]()
     letters = linear_monomials(ring)
     for order in range(1, degree // 2 + 1):
         try:
@@ -48,7 +48,9 @@ def decompositions(functional: MomentMap, degree: int) -> list[Atoms]:
     return found
 
 
-def _decompose(functional: MomentMap, rows: np.ndarray, order: int, scales: np.ndarray) -> Iterator[Atoms]:
+def _decompose(
+    functional: MomentMap, rows: np.ndarray, order: int, scales: np.ndarray
+) -> Iterator[Extracted]:
     ring, units = functional.ring, evaluate(rows, scales[None])[0]
     matrix = functional.table(rows, rows) / units / units[:, None]
     low = rows[degrees(rows) < order]
@@ -80,7 +82,7 @@ def _decompose(functional: MomentMap, rows: np.ndarray, order: int, scales: np.n
         size = np.sqrt(np.maximum(matrix.diagonal(), 1))
         error = np.abs((matrix - (at_points.T * weights) @ at_points) / size / size[:, None]).max()
         if np.isfinite(error):
-            yield Atoms(points, weights, order, float(error), scales)
+            yield Extracted(points, weights, order, float(error), scales)
 
 
 def _plausible_ranks(values: np.ndarray) -> list[int]:

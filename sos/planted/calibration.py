@@ -23,7 +23,7 @@ from sos.algebra.numbers import ONE, ZERO, Rational
 from sos.algebra.polynomial import monomial_text
 from sos.errors import InputError
 from sos.planted.bits import BitModel, subsets
-from sos.planted.characters import Expansion, Term, expand, gaussian_terms, mask, members, require_steps
+from sos.planted.characters import CharacterTables, Term, expand, gaussian_terms, mask, members, require_steps
 from sos.planted.graphs import Clique, PlantedSet
 from sos.planted.model import Instance
 from sos.planted.parameters import require_count, require_degree
@@ -35,14 +35,14 @@ from sos.problems.parts import on_signs
 if TYPE_CHECKING:
     from sos import PseudoExpectation
 
-Moments = dict[tuple[int, ...], Rational]  # by the monomial's factors, numbered from 0
+MomentTable = dict[tuple[int, ...], Rational]  # by the monomial's factors, numbered from 0
 
 
 @dataclass(frozen=True)
 class _Law:
     """A planted law, reduced to what its moments need. A coordinate of x is 0 or +-sqrt(square)."""
 
-    characters: Expansion
+    characters: CharacterTables
     in_support: Callable[[int], Rational]  # the probability that u given coordinates are all non-zero
     signed: bool = True
     square: Rational = ONE
@@ -106,7 +106,7 @@ def _text(factors: tuple[int, ...]) -> str:
 
 
 def _candidate(
-    instance: Instance, degree: int, moments: Moments, cube: bool, norm: bool
+    instance: Instance, degree: int, moments: MomentTable, cube: bool, norm: bool
 ) -> PseudoExpectation:
     problem: Problem = instance.problem
     if cube:
@@ -123,7 +123,7 @@ def _candidate(
     return sos.PseudoExpectation.from_moments(problem, degree, scaled)
 
 
-def _moments(instance: Instance, degree: int, size: int, slack: Any, by_vertices: bool) -> Moments:
+def _moments(instance: Instance, degree: int, size: int, slack: Any, by_vertices: bool) -> MomentTable:
     model, degree, size = instance.model, require_degree(degree), require_count(size, "The instance degree")
     require_steps(comb(model.n + degree, degree) * 20 + int(model.entries()) * size * size)
     if by_vertices and not isinstance(model, Clique):
@@ -182,14 +182,14 @@ def _times(table: dict[Any, Rational], factor: Rational) -> dict[Any, Rational]:
     return {key: value * factor for key, value in table.items()}
 
 
-def _signs(model: BitModel, data: np.ndarray, bias: Rational, track: bool, size: int) -> Expansion:
+def _signs(model: BitModel, data: np.ndarray, bias: Rational, track: bool, size: int) -> CharacterTables:
     sets = subsets(model.n, model.order).tolist()
     return expand([[Term(1, mask(s), mask(s) * track, bias * int(data[tuple(s)]))] for s in sets], size)
 
 
 def _gaussians(
     data: np.ndarray, cells: Iterable[tuple[int, ...]], shift: Rational, track: bool, size: int
-) -> Expansion:
+) -> CharacterTables:
     terms = [
         gaussian_terms(to_rational(data[cell]), shift, mask(cell), mask(list(set(cell))) * track, size)
         for cell in cells
@@ -199,7 +199,7 @@ def _gaussians(
 
 def _samples(
     model: SpikedSamples, data: np.ndarray, multiplier: Callable[[int], Any], size: int
-) -> Expansion:
+) -> CharacterTables:
     """Each sample is expanded by itself, since its entries share one multiplier s."""
     power, samples = to_rational(model.signal) / model.k, []
     for row in data:

@@ -15,7 +15,7 @@ from sos.errors import LimitError
 MAX_STEPS = 20_000_000
 
 Signature = tuple[int, int]  # the points of odd degree, the points touched
-Expansion = list[dict[Signature, Rational]]  # one table for each size of W
+CharacterTables = list[dict[Signature, Rational]]  # one table for each size of W
 
 
 class Term(NamedTuple):
@@ -33,9 +33,9 @@ def require_steps(steps: int) -> None:
         )
 
 
-def expand(factors: Sequence[Sequence[Term]], size: int) -> Expansion:
+def expand(factors: Sequence[Sequence[Term]], size: int) -> CharacterTables:
     """The product over the factors of (1 + the sum of its terms), without what is larger than `size`."""
-    tables: Expansion = [{(0, 0): ONE}, *({} for _ in range(size))]
+    tables: CharacterTables = [{(0, 0): ONE}, *({} for _ in range(size))]
     spent = 0
     for done, terms in enumerate(factors):
         work = sum(len(table) for term in terms for table in tables[: max(0, size + 1 - term.size)])

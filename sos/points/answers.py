@@ -11,7 +11,7 @@ from sos.algebra import to_fraction
 from sos.algebra.polynomial import shorten
 from sos.points.solution import Solution
 
-Status = Literal[
+Extraction = Literal[
     "flat", "not_flat", "continuum", "infeasible_points", "not_attained", "not_optimal", "sparse"
 ]
 
@@ -62,7 +62,7 @@ class Minimizers(Sequence[Answer]):
     """
 
     points: tuple[Answer, ...]
-    status: Status
+    status: Extraction
     reason: str
     complete: bool = False
     weights: tuple[float, ...] | None = None  # each point's probability, when flat

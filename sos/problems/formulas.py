@@ -11,7 +11,7 @@ import numpy as np
 
 from sos.algebra import Constraint, Monomial, Polynomial, Problem, Rational, to_rational
 from sos.algebra.numbers import ONE, ZERO
-from sos.algebra.polynomial import Terms
+from sos.algebra.polynomial import Coefficients
 from sos.errors import InputError, LimitError
 from sos.problems.parts import numbered, on_signs, require_terms, without_zeros
 
@@ -31,7 +31,7 @@ def xor(clauses: IntRows, parities: Iterable[int], n: int | None = None) -> Prob
 def max_xor(clauses: IntRows, parities: Iterable[int], n: int | None = None) -> Problem:
     """x^2 = 1; maximise how many of the equations of `xor` hold."""
     x, equations = _parity_equations(clauses, parities, n)
-    terms: Terms = {(): _HALF * len(equations)}
+    terms: Coefficients = {(): _HALF * len(equations)}
     for monomial, parity in equations:
         terms[monomial] = terms.get(monomial, ZERO) + _HALF * parity
     return Problem(maximize=without_zeros(terms), constraints=on_signs(x), variables=x)
@@ -62,7 +62,7 @@ def csp(
     wanted = [1] * len(rows) if targets is None else _signs(targets, len(rows), "targets")
     spectrum = _fourier(predicate, arity) if rows else []
     require_terms(len(spectrum) * len(rows), "The constraints")
-    terms: Terms = {(): _HALF * len(rows)}
+    terms: Coefficients = {(): _HALF * len(rows)}
     for row, flip, target in zip(rows, flips, wanted, strict=True):
         for places, value in spectrum:
             monomial = _product_on_signs(x[row[i]] for i in places)
@@ -95,7 +95,7 @@ def maxsat(
     worth = [ONE] * len(soft) if weights is None else [to_rational(weight) for weight in weights]
     if len(worth) != len(soft):
         raise InputError(f"There are {len(worth)} weights for {len(soft)} soft clauses. Give one for each.")
-    terms: Terms = {(): sum(worth, ZERO)}
+    terms: Coefficients = {(): sum(worth, ZERO)}
     for weight, violated in zip(worth, soft, strict=True):
         for monomial, value in violated.items():
             terms[monomial] = terms.get(monomial, ZERO) - weight * value
@@ -104,13 +104,13 @@ def maxsat(
     )
 
 
-def _never(indicators: list[Terms]) -> list[Constraint]:
+def _never(indicators: list[Coefficients]) -> list[Constraint]:
     return [Constraint(Polynomial(terms), "==") for terms in indicators]
 
 
 def _indicators(
     groups: list[IntRows], xors: IntRows, n: int | None
-) -> tuple[list[str], list[list[Terms]], list[Terms]]:
+) -> tuple[list[str], list[list[Coefficients]], list[Coefficients]]:
     """The variables and the "violated" indicators of each group of clauses and of the XOR clauses."""
     clauses, odd = [_integer_rows(group) for group in groups], _integer_rows(xors)
     ordinary = [row for group in clauses for row in group]
@@ -123,18 +123,18 @@ def _indicators(
     return x, [[_all_false(row, x) for row in group] for group in clauses], [_even(row, x) for row in odd]
 
 
-def _all_false(clause: list[int], x: list[str]) -> Terms:
+def _all_false(clause: list[int], x: list[str]) -> Coefficients:
     """The product of (1 - l) / 2 over the distinct literals l."""
     literals = set(clause)
     if any(-literal in literals for literal in literals):
         return {}
-    terms: Terms = {(): _HALF ** len(literals)}
+    terms: Coefficients = {(): _HALF ** len(literals)}
     for name, literal in sorted((x[abs(literal) - 1], literal) for literal in literals):
         terms |= {(*monomial, name): -value if literal > 0 else value for monomial, value in terms.items()}
     return terms
 
 
-def _even(clause: list[int], x: list[str]) -> Terms:
+def _even(clause: list[int], x: list[str]) -> Coefficients:
     """(1 + the product of -l) / 2, which is 1 when an even number of the literals l are true."""
     sign = prod(-1 if literal > 0 else 1 for literal in clause)
     monomial = _product_on_signs(x[abs(literal) - 1] for literal in clause)

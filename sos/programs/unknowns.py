@@ -8,7 +8,7 @@ from collections.abc import Container, Mapping
 from itertools import count
 
 from sos.algebra import Polynomial, Rational
-from sos.algebra.polynomial import Terms
+from sos.algebra.polynomial import Coefficients
 from sos.errors import InputError
 
 _SERIAL = count()  # shared, so that one program never takes another's unknown for its own
@@ -37,7 +37,7 @@ def require_own(polynomial: Polynomial, own: Container[str]) -> Polynomial:
 
 def affine_parts(polynomial: Polynomial) -> dict[str | None, Polynomial]:
     """The known polynomial that multiplies each unknown, and under None the rest."""
-    parts = defaultdict[str | None, Terms](dict)
+    parts = defaultdict[str | None, Coefficients](dict)
     for monomial, value in polynomial.terms.items():
         unknowns = [name for name in monomial if is_unknown(name)]
         if len(unknowns) > 1:

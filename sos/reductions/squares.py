@@ -15,10 +15,10 @@ from sos.relaxation.relaxation import Relaxation
 
 _MAX_SQUARES = 200
 
-Weighted = tuple[Rational, Polynomial]  # w and r, for w r^2
+WeightedRoot = tuple[Rational, Polynomial]  # w and r, for w r^2
 
 
-def typed_squares(task: Task) -> tuple[list[Weighted], Rational] | None:
+def typed_squares(task: Task) -> tuple[list[WeightedRoot], Rational] | None:
     """Those of a cost that is constant or was written as squares plus a constant, and that constant."""
     problem, sign = task.problem, 1 if task.problem.sense == "minimize" else -1
     if problem.objective is None or not problem.objective.degree:
@@ -28,14 +28,14 @@ def typed_squares(task: Task) -> tuple[list[Weighted], Rational] | None:
     return ([(sign * weight, root) for weight, root in pairs], sign * constant) if is_positive else None
 
 
-def as_squares(pairs: Sequence[Weighted]) -> list[Square]:
+def as_squares(pairs: Sequence[WeightedRoot]) -> list[Square]:
     return [Square([root], ExactMatrix(np.ones((1, 1), np.int64), weight)) for weight, root in pairs]
 
 
 class _LessSquares(Reduction):
     keeps_solutions = False
 
-    def __init__(self, outer: Task, pairs: list[Weighted], cost: Polynomial) -> None:
+    def __init__(self, outer: Task, pairs: list[WeightedRoot], cost: Polynomial) -> None:
         problem, self.pairs = outer.problem, pairs
         goal = {str(problem.sense): cost if problem.sense == "minimize" else -cost}
         sparsity = outer.relaxation.sparsity or "none"
@@ -79,7 +79,7 @@ class Peeling(_LessSquares):
     @classmethod
     def apply(cls, outer: Task, patience: int) -> "Peeling | None":
         """It applies if that frees further rows, for which it waits at most `patience` squares."""
-        pruned, cost, pairs, best = outer.relaxation, outer.problem.cost, list[Weighted](), None
+        pruned, cost, pairs, best = outer.relaxation, outer.problem.cost, list[WeightedRoot](), None
         while len(pairs) < min(_MAX_SQUARES, patience + (len(best.pairs) if best else 0)):
             checkpoint("completing squares")
             if (found := forced_square(pruned)) is None:
@@ -91,7 +91,7 @@ class Peeling(_LessSquares):
         return best
 
 
-def forced_square(relaxation: Relaxation) -> Weighted | None:
+def forced_square(relaxation: Relaxation) -> WeightedRoot | None:
     """From a pruned relaxation."""
     tables, blocks = relaxation.tables, relaxation.tables.blocks
     cells = tables.cells

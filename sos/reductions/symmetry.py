@@ -18,7 +18,7 @@ from sos.certify.definite import CLEARANCE
 from sos.certify.moments import moment_certificate
 from sos.conic.program import Entries
 from sos.conic.sdp import SDP, Blocks, spans
-from sos.relaxation.group import Generator, cell_orbits, orbits
+from sos.relaxation.group import Permutation, cell_orbits, orbits
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.tables import Tables
 from sos.solvers.commutant import components
@@ -41,7 +41,7 @@ class Action:
         )
 
 
-def _row_images(tables: Tables, generator: Generator) -> np.ndarray:
+def _row_images(tables: Tables, generator: Permutation) -> np.ndarray:
     def named(constraints: list[int], rows: np.ndarray) -> list[tuple[int, int]]:
         keys = tables.system.ring.keys(rows, tables.degree).tolist()
         return list(zip(np.repeat(constraints, tables.blocks.sizes).tolist(), keys, strict=True))

@@ -12,7 +12,7 @@ from sos.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Generator:
+class Permutation:
     variables: np.ndarray  # the image of each variable, counted from 1; entry 0 is 0
     constraints: list[int]  # the image of each constraint, up to a factor
 
@@ -20,7 +20,7 @@ class Generator:
         return np.sort(self.variables[monomials], axis=1)
 
 
-def generators(problem: Problem) -> list[Generator]:
+def generators(problem: Problem) -> list[Permutation]:
     """The problem's generators, or an error that says which one fails to preserve what."""
     if not problem.symmetry:
         return []
@@ -44,7 +44,7 @@ def generators(problem: Problem) -> list[Generator]:
                 )
             images.append(targets[copies[forms[number]].index(number) % len(targets)])
         variables = [0, *(numbers[moves.get(name, name)] for name in problem.variables)]
-        found.append(Generator(np.array(variables, np.int32), images))
+        found.append(Permutation(np.array(variables, np.int32), images))
     return found
 
 

@@ -36,7 +36,7 @@ class Round:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class FacialStep:
     """A functional that is PSD on `program`, or on the rows of a mask. It is None if it seems irrational."""
 
     program: ConicProgram
@@ -133,7 +133,7 @@ class RowPruning:
         integral[used] = integers.cleared(values[used])[0].tolist()
         return integral
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[FacialStep]:
         """The rounds as functionals, and last a ray if a term of the cost is out of reach."""
         program, kept, steps = self.program, np.ones(len(self.rows), bool), []
 
@@ -141,7 +141,7 @@ class RowPruning:
             if len(moments):
                 values = np.zeros(program.moment_count, np.int64)
                 values[moments] = signs
-                steps.append(Step(program, self.completed(values, rounds), kept.copy()))
+                steps.append(FacialStep(program, self.completed(values, rounds), kept.copy()))
 
         for number, past in enumerate(self.rounds):
             add(past.moments, past.signs, number)

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from sos.errors import InputError, LimitError, UnavailableError, import_extra
 
 Array = Any  # of the backend's own kind
-LinearMap = Callable[[Array], Array]
+Multiply = Callable[[Array], Array]
 
 # Only CUDA's caching allocator has an error class; the CPU's, the driver and cuBLAS have these words.
 _OUT_OF_MEMORY = re.compile("out of memory|DefaultCPUAllocator|bad_alloc|ALLOC_FAILED")
@@ -38,7 +38,7 @@ class Backend:
     def numpy(self, array: Array) -> np.ndarray:
         return np.asarray(array, np.float64)
 
-    def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[LinearMap, LinearMap]:
+    def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[Multiply, Multiply]:
         """Multiplication by a sparse matrix and by its transpose."""
         cast = type(matrix)((self.array(matrix.data, single), matrix.indices, matrix.indptr), matrix.shape)
         return cast.__matmul__, cast.T.__matmul__
@@ -102,7 +102,7 @@ class TorchBackend(Backend):
     def numpy(self, array: Array) -> np.ndarray:
         return np.asarray(array.cpu().numpy(), np.float64)
 
-    def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[LinearMap, LinearMap]:
+    def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[Multiply, Multiply]:
         def tensor(rows: sparse.csr_array) -> Array:
             indices = (self.torch.as_tensor(part).to(self.device) for part in (rows.indptr, rows.indices))
             values = self.array(rows.data, single)

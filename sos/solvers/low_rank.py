@@ -17,17 +17,6 @@ _MEMORY = 3
 _MAX_STEPS = 50_000
 
 
-def has_unit_diagonal_only(sdp: SDP) -> bool:
-    operator, blocks = sdp.operator, sdp.blocks
-    return bool(
-        sdp.equalities.shape[0] == 1
-        and 2 * (len(sdp.cost) - 1) == blocks.cell_count - blocks.row_count
-        and np.array_equal(operator.indptr, np.arange(blocks.cell_count + 1))
-        and not operator.indices[blocks.diagonal].any()
-        and (operator.data == 1).all()
-    )
-
-
 class LowRank:
     """L-BFGS on the product of spheres, preconditioned by each row's weight."""
 

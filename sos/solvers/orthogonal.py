@@ -11,7 +11,7 @@ from sos.budget import bytes_left
 from sos.conic.sdp import SDP
 from sos.solvers.schur import Solve
 
-_MAX_WORK = 1e10  # products in one factorisation
+_MAX_WORK = 2e8  # products in one factorisation; past this, facial reduction is the quicker cure
 _BYTES_PER_ENTRY = 32
 _RANK_TOLERANCE, _RIDGE = 1e-11, 1e-15
 

@@ -50,7 +50,7 @@ def _external(name: str, sdp: SDP, given: Given) -> External:
 
 INTERIOR_POINT = _Entry("interior point", costs.interior_point, lambda sdp, _: InteriorPoint(sdp))
 SPLITTING = _Entry("splitting", costs.splitting, _splitting)
-LOW_RANK = _Entry("low rank", costs.low_rank, lambda sdp, _: LowRank(sdp))  # if has_unit_diagonal_only
+LOW_RANK = _Entry("low rank", costs.low_rank, lambda sdp, _: LowRank(sdp))  # only for degree 2 on signs
 FACE = _Entry("face", costs.face, _face)
 SCS = _Entry("scs", costs.scs, partial(_external, "scs"))
 CLARABEL = _Entry("clarabel", costs.clarabel, partial(_external, "clarabel"))

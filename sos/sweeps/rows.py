@@ -22,7 +22,7 @@ from sos.sweeps.summary import split
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     record: Record
     settings: list[dict[str, Scalar]]  # all that led to this instance; it lies on the curve of each
 
@@ -46,7 +46,7 @@ class Rows:
     def at_any_degree(self, cell: Cell) -> dict[str, Record]:
         return self._tasks.get(_task(cell), {})
 
-    def find(self, cell: Cell) -> Row | None:
+    def find(self, cell: Cell) -> TableRow | None:
         """The row that answers the cell, under whatever spelling."""
         degree = self._degree(cell)
         same = {name: item for name, item in self.at_any_degree(cell).items() if self._degree(item) == degree}
@@ -74,17 +74,17 @@ class Rows:
 
         return [cell if self._degree(cell) else with_covered(cell) for cell in waiting.values()]
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TableRow]:
         for records in self._tasks.values():
             # An untyped parameter that is 5 in one record and 5.0 in another gave each its own instance.
             for part in split(records.items(), lambda item: (self._degree(item[1]), item[1].seed)).values():
                 yield self._join(dict(part))
 
-    def _join(self, records: Mapping[str, Record]) -> Row:
+    def _join(self, records: Mapping[str, Record]) -> TableRow:
         best = max((records[name] for name in sorted(records)), key=_worth)
         by_text = {setting_text(record.setting): record.setting for record in records.values()}
         settings = [by_text[text] for text in sorted(by_text)]
-        return Row(replace(best, setting=settings[0], degree=self._degree(best)), settings)
+        return TableRow(replace(best, setting=settings[0], degree=self._degree(best)), settings)
 
     def _degree(self, item: Cell | Record) -> int | None:
         """The degree that was asked for, or else the default one, as far as it is known."""

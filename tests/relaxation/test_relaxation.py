@@ -84,8 +84,7 @@ def test_echelon_expresses_and_completes():
     echelon = Echelon()
     heads = [echelon.add(sparse(row), tag) for tag, row in enumerate(matrix)]
     assert heads[5] is None
-    assert echelon.express(sparse(3 * matrix[1] - matrix[4])) == {1: 3, 4: -1}
-    assert echelon.express({8: Rational(1)}) is None
+    assert echelon.fit(sparse(3 * matrix[1] - matrix[4])) == {1: 3, 4: -1}
     values = np.array([Rational(i) for i in range(9)])
     echelon.complete(values)
     assert not (matrix.astype(object) @ values).any()
