@@ -19,7 +19,8 @@ from scipy import sparse
 
 from sos import Polynomial, Relaxation
 from sos.export import to_sdpa
-from sos.solvers.external import interior_point_bytes, moment_constraints
+from sos.solvers.external import moment_constraints
+from sos.solvers.registry import SOLVERS
 
 Call = Callable[[], float | None]
 _MAX_ITERATIONS = 10**7  # only the time cap stops a peer
@@ -65,7 +66,7 @@ def scs_direct(relaxation: Relaxation, tolerance: float, memory: float) -> Call:
 def through_cvxpy(solver: str, relaxation: Relaxation, tolerance: float, memory: float) -> Call:
     import cvxpy as cp
 
-    _require(interior_point_bytes(solver, relaxation.block_sizes), memory)
+    _require(SOLVERS[solver].estimate(relaxation.shape).memory, memory)
     sdp = relaxation.sdp
     settings = {
         "scs": {"eps_abs": tolerance, "eps_rel": tolerance, "max_iters": _MAX_ITERATIONS},
@@ -93,7 +94,7 @@ def clarabel_direct(relaxation: Relaxation, tolerance: float, memory: float) -> 
     starts = np.cumsum([0, *np.where(sizes > 0, sizes * (sizes + 1) // 2, -sizes)])
     cell = starts[block] + row + np.where(sizes[block] > 0, column * (column + 1) // 2, 0)
     if len(np.unique(cell)) > 0.03 * starts[-1]:
-        _require(interior_point_bytes("clarabel", relaxation.block_sizes), memory)
+        _require(SOLVERS["clarabel"].estimate(relaxation.shape).memory, memory)
     values = -entries[:, 4] * np.where(row == column, 1, np.sqrt(2))
     rows = sparse.csc_matrix((values, (cell, matrix)), shape=(starts[-1], len(costs) + 1))
     cones = [clarabel.PSDTriangleConeT(n) if n > 0 else clarabel.NonnegativeConeT(-n) for n in sizes.tolist()]

@@ -29,7 +29,7 @@ def building(relaxation: Relaxation) -> Cost:
 def certifying(relaxation: Relaxation) -> Cost:
     """Making one side of an iterate exact, and checking it."""
     products, terms = relaxation.products, len(relaxation.system.cost.exact)
-    seconds = 4e-3 + 3e-5 * products.parts + 6e-6 * terms + 6e-7 * products.in_equations
+    seconds = 4e-3 + 3e-5 * products.parts + 9e-6 * terms + 6e-7 * products.in_equations
     seconds += (1e-7 + 2e-8 * relaxation.degree) * products.total + 1.3e-10 * products.cubes
     return Cost(setup=seconds, memory=40 * products.cells + 110 * products.total + 100 * terms)
 

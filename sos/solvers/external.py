@@ -17,7 +17,6 @@ from sos.solvers.run import Proceed, Shape, Stop
 from sos.solvers.splitting import Splitting
 
 _FINEST = {"scs": 1e-9, "clarabel": 1e-10, "mosek": 1e-10}
-_BYTES_PER_PAIR = {"clarabel": 60, "mosek": 16}
 _COSTS = {"scs": costs.scs, "clarabel": costs.clarabel, "mosek": costs.mosek}
 _FIRST = {"scs": 1e-3, "clarabel": 1e-8, "mosek": 1e-8}
 
@@ -38,15 +37,6 @@ def moment_constraints(sdp: SDP, moments: Any) -> list[Any]:
     if (sizes == 1).any():
         constraints.append(operator[sdp.blocks.cell_starts[:-1][sizes == 1]] @ moments >= 0)
     return constraints
-
-
-def interior_point_bytes(solver: str, sizes: list[int]) -> float:
-    """Interior-point solvers store and factor a dense matrix on each block's triangle."""
-    return (
-        _BYTES_PER_PAIR[solver] * sum((n * (n + 1) / 2) ** 2 for n in sizes)
-        if solver in _BYTES_PER_PAIR
-        else 0
-    )
 
 
 def require_installed(solver: str) -> None:
