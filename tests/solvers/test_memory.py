@@ -82,7 +82,7 @@ def test_the_tightest_limit_counts(host, name):
 
 def test_a_relaxation_past_the_limit_is_refused(host):
     host("0::/", v2("", 2 * GB, GB))
-    with pytest.raises(sos.LimitError, match=r"1\.0 GB of memory.*Degree 2 fits"):
+    with pytest.raises(sos.LimitError, match=r"1\.1 GB of memory.*Degree 2 fits"):
         sos.relax(instance("quadratic", 90, 0), 4)
 
 
