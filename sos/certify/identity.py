@@ -1,6 +1,7 @@
 """From an exact point of a relaxation's Gram side to the identity that proves a bound or a refutation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from sos.relaxation.tables import Tables
 
 _DIGITS = 13  # of a bound from floats
 
+_ROOTS_TOGETHER = 16
+
 
 def gram_certificate(
     relaxation: Relaxation, gram: np.ndarray, multipliers: np.ndarray, refute: bool = False
@@ -29,6 +32,15 @@ def gram_certificate(
     if bound != exact.bound:
         proof = replace(proof, squares=[*proof.squares, constant_square(exact.bound - bound)])
     return stated(tables, proof, bound, refute)
+
+
+def as_squares(pairs: Sequence[tuple[Rational, Polynomial]]) -> list[Square]:
+    """The sum of weight * root^2. The checker pays for each square, and for the cube of its size."""
+    squares = []
+    for start in range(0, len(pairs), _ROOTS_TOGETHER):
+        weights, roots = zip(*pairs[start : start + _ROOTS_TOGETHER], strict=True)
+        squares.append(Square(list(roots), ExactMatrix.from_rationals(np.diag(np.array(weights, object)))))
+    return squares
 
 
 def stated(tables: Tables, proof: Identity, bound: Rational, refute: bool = False) -> Certificate | None:

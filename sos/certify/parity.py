@@ -10,14 +10,13 @@ Fact 2k says that moment k is +1, and fact 2k + 1 that it is -1. Rows are signed
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational
 from sos.budget import afford, checkpoint
-from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Moments, Square
+from sos.certificate import Certificate, Claim, Identity, Moments, Square
+from sos.certify.identity import as_squares
 from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring, degrees, widen
 from sos.solvers.run import Cost
@@ -25,7 +24,6 @@ from sos.solvers.run import Cost
 _MAX_ROWS = 6000
 _MAX_TIES = 20_000_000
 _BATCH = 1 << 18  # products of monomials formed at once
-_SQUARE_SIZE = 16  # the checker expands a basis of polynomials at a cost cubic in its size
 _NEVER = np.iinfo(np.int32).max
 
 
@@ -210,7 +208,7 @@ class _Refutation:
             number: ring.polynomial(closure.monomials[[m for m, _ in terms]], [c / 2 for _, c in terms])
             for number, terms in self.multiples.items()
         }
-        return Identity(list(self._squares()), multipliers, reduced=True)
+        return Identity(self._squares(), multipliers, reduced=True)
 
     def _undo_tie(self, fact: int, weight: int) -> None:
         source, _, flip, number, side, multiple = self.closure.ties[:, self.closure.reasons[fact]].tolist()
@@ -228,15 +226,11 @@ class _Refutation:
         self._undo_chain(chain[: half + 1], 2 * weight)
         self._undo_chain(chain[half:], 2 * weight)
 
-    def _squares(self) -> Iterator[Square]:
-        names, listed = self.closure.ring.decode(self.closure.rows), list(self.squares.items())
-        for start, stop in pairwise([*range(0, len(listed), _SQUARE_SIZE), len(listed)]):
-            basis = [
-                Polynomial.from_terms(
-                    (names[row >> 1], -factor if row % 2 else factor)
-                    for row, factor in zip(rows, (1, -2, 1), strict=True)
-                )
-                for rows, _ in listed[start:stop]
-            ]
-            weights = np.array([Rational(weight, 4) for _, weight in listed[start:stop]], object)
-            yield Square(basis, ExactMatrix.from_rationals(np.diag(weights)))
+    def _squares(self) -> list[Square]:
+        names = self.closure.ring.decode(self.closure.rows)
+
+        def root(rows: tuple[int, ...]) -> Polynomial:
+            pairs = zip(rows, (1, -2, 1), strict=True)
+            return Polynomial.from_terms((names[row >> 1], -c if row % 2 else c) for row, c in pairs)
+
+        return as_squares([(Rational(weight, 4), root(rows)) for rows, weight in self.squares.items()])

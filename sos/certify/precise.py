@@ -9,6 +9,7 @@ from sos.budget import Pace, afford
 from sos.certify.rounding import Rounding
 from sos.conic import integers
 from sos.conic.program import ConicProgram
+from sos.conic.sdp import distinct
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.precise import Precise
 from sos.solvers.run import Proceed
@@ -33,7 +34,7 @@ def precise_work(dimension: float, cells: float) -> float:
 
 
 def read_moments(program: ConicProgram) -> np.ndarray:
-    return np.unique(
+    return distinct(
         np.concatenate([[0], program.cells.moment, program.equations.moment, program.cost_moments])
     )
 

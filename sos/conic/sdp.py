@@ -17,6 +17,12 @@ import numpy as np
 from scipy import sparse
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Of integers from 0, in order. `np.unique` hashes them, which is many times slower on millions."""
+    ordered = np.sort(values, axis=None)
+    return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
 def spans(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ranges with these starts and lengths, end to end: each entry's range, and the entry."""
     owners = np.repeat(np.arange(len(starts)), lengths)

@@ -134,9 +134,7 @@ class _Gap:
 
     def _tighten(self, margin: float) -> Run:
         work, ledger, (run, shift), factor = self.work, self.ledger, self._start(margin), 1.0
-        # Rounding is slow beside an interior-point step, so off plain domains it waits for the last.
-        rounds_early = work.solver is not INTERIOR_POINT or policy.is_plain(work.relaxation.system)
-        last = None
+        last, last_rounded = None, policy.last_rounded(work.stage.task, work.solver)
         for rounds in count(1):
             if (iterate := run.advance(factor, self._proceed)) is None:
                 break
@@ -148,7 +146,7 @@ class _Gap:
             ledger.note_moments(work.pseudo_expectation(iterate.moments))
             if iterate.factor is not None:
                 work.round_factor(iterate.factor)
-            elif rounds_early and rounds.bit_count() == 1 and not self.budget.expired:
+            elif rounds <= last_rounded and rounds.bit_count() == 1 and not self.budget.expired:
                 work.round(iterate.moments)
             gap = self._gap(
                 iterate, self._low if math.isfinite(self._low) or margin else iterate.bound, self.target
@@ -170,7 +168,7 @@ class _Gap:
         if last and not (ledger.settled or self.budget.expired) and self.target < work.options.gap:
             self._gap(last, self._low, work.options.gap)
         self._certify()
-        if last and not (rounds_early or self.budget.expired or ledger.refutation):
+        if last and rounds > last_rounded and not (self.budget.expired or ledger.refutation):
             work.round(last.moments)
         return run
 

@@ -26,11 +26,13 @@ def lift_findings(work: Workspace) -> None:
 def _lift(inner: Workspace, reduction: Reduction, outer: Workspace) -> None:
     found, ledger = inner.ledger, outer.ledger
     if (solution := found.solution) and inner.is_news(solution):
-        if reduction.keeps_solutions:
+        if inner.search is outer.search:
+            ledger.offer_solution(solution)
+        elif reduction.keeps_solutions:
             point = None if found.point is None else reduction.point(found.point)
             cost = None if point is None else ledger.cost_at(point)
             ledger.offer_point(_solution(reduction, solution, outer.search.system), point, cost)
-        elif inner.search is not outer.search:
+        else:
             outer.search.offer(solution.values[None])
             outer.search.improve(solution.values, outer.budget.deadline)
             ledger.offer_solution(outer.search.best)

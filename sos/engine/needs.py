@@ -15,6 +15,7 @@ OPEN_OR_ESTIMATED = Need(
 )
 NO_ANSWER = Need("if little or nothing is proved", lambda ledger: ledger.gap > policy.POOR_GAP)
 NO_BOUND = Need("if no bound is proved", lambda ledger: not ledger.bound, once_settled=True)
+NO_ITERATE = Need("if no step was taken", lambda ledger: ledger.estimate is None)
 NO_SOLUTION = Need("if no solution is known", lambda ledger: ledger.solution is None)
 A_SOLUTION = Need("if a solution is known", lambda ledger: ledger.solution is not None)
 ROUGH_VALUE = Need(

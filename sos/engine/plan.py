@@ -30,7 +30,7 @@ from sos.reductions.squares import Peeling, Tangent, typed_squares
 from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction, Task
-from sos.solvers.registry import FACE
+from sos.solvers.registry import FACE, INTERIOR_POINT, SPLITTING
 from sos.solvers.run import Cost, Solver
 
 
@@ -55,8 +55,8 @@ def plan(main: Stage, options: Options) -> Plan:
 def last_resort(root: Stage) -> Plan:
     """What is done even past the time limit."""
     if root.task.problem.sense and root.task.system.ring.domain.kinds.all():
-        yield _search(root, "its first steps are quick", needs.STILL_NO_SOLUTION)
         yield Attempt("termwise bound", bound_each_term, root, "it is the weakest", needs.STILL_OPEN)
+        yield _search(root, "its first steps are quick", needs.STILL_NO_SOLUTION)
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,7 @@ class _Planner:
             yield from self._cheap_proofs(stage)
         if task.is_too_large:
             return
-        if task.system.group and options.is_native and not task.relaxation.sparsity:
-            yield Attempt("symmetry", use_symmetry, stage, "the blocks shrink with the group")
+        yield from self._symmetric(stage, FACE if sense else SPLITTING, needs.ALWAYS)
         if sense and searches_first and not task.system.is_bounded:
             yield _reduced(
                 "the constraints alone", WithoutObjective.apply, self.everything, stage, needs.NO_SOLUTION
@@ -123,7 +122,7 @@ class _Planner:
             yield _search(stage, "rounding has found none")
         if with_cheap_proofs:
             yield from () if is_early else self._typed(stage)
-            yield from self._descending(stage, task.degree - 1 - is_odd_first)
+            yield from self._descending(stage, task.degree - 1 - is_odd_first, task if is_early else None)
         if with_cheap_proofs and stage.keeps_value and task.problem.system and typed_squares(stage.root.task):
             yield Branch("tangents", partial(self._tangents, stage.root), stage.root, needs.A_SOLUTION)
         if sense:
@@ -131,6 +130,11 @@ class _Planner:
         yield from _refining(
             stage, needs.OPEN if task.system.ring.domain.kinds.all() else needs.OPEN_OR_ESTIMATED
         )
+
+    def _symmetric(self, stage: Stage, rival: Solver, need: Need) -> Plan:
+        if stage.task.system.group and self.options.is_native and not stage.task.relaxation.sparsity:
+            why = f"its small blocks may be quicker than the {rival.name} method"
+            yield Attempt("symmetry", partial(use_symmetry, rival=rival), stage, why, need)
 
     def _cheap_proofs(self, stage: Stage) -> Plan:
         yield from self._typed(stage)
@@ -148,12 +152,16 @@ class _Planner:
     def _solved_if_cheap(self, outer: Task, stage: Stage) -> Plan:
         return self._solved(stage) if policy.is_far_cheaper(stage.task, outer, self.options) else ()
 
-    def _descending(self, stage: Stage, degree: int) -> Plan:
-        """Each lower degree in turn. Once one is solved to the gap, those below it cannot do better."""
+    def _descending(self, stage: Stage, degree: int, costly: Task | None) -> Plan:
+        """Each lower degree in turn. Once one is solved to the gap, those below it cannot do better.
+
+        Those that are far cheaper than a `costly` task have gone before it.
+        """
 
         def parts(inner: Stage) -> Plan:
-            yield _part("the relaxation", self._solved, inner)
-            yield from self._descending(inner, inner.task.degree - 1)
+            if degree % 2 or not (costly and policy.is_far_cheaper(inner.task, costly, self.options)):
+                yield _part("the relaxation", self._solved, inner)
+                yield from self._descending(inner, degree - 1, costly)
 
         degree -= degree % 2 and not policy.has_odd_degree(stage.task)
         if degree >= 2:
@@ -200,8 +208,11 @@ class _Planner:
         if policy.suits_face(task, options):
             why, cost = "it is the quickest if the relaxation is tight", policy.cost_of(task, FACE)
             yield Attempt("face", try_face, stage, why, needs.A_SOLUTION, solver, cost)
+            yield from self._symmetric(whole, solver, needs.NO_ITERATE)
         yield _solving(close_gap, stage, solver, "it suits the size and the domain")
-        if second := policy.second_solver(task, options):
+        if solver is INTERIOR_POINT:
+            yield _solving(close_gap, stage, SPLITTING, "its steps are cheaper", needs.NO_ITERATE)
+        elif second := policy.second_solver(task, options):
             yield _solving(close_gap, stage, second, "splitting has had its share of the time", needs.OPEN)
         if may_peel:
             yield _reduced("more forced squares", late, self.in_frames, stage, needs.NO_ANSWER)

@@ -26,6 +26,9 @@ INTERIOR_POINT_FIRST = 2000, 2e7
 INTERIOR_POINT_SECOND = 6000, 3e8  # after splitting has had half the time that it would take
 SPARSE_WIDTH = 2500  # moments that one block of a sparse relaxation may read, for that method to take it
 LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
+FEW_ORBITS, MAX_ORBITS = 400, 4000  # of moments: symmetry is always used, and never
+SECONDS_PER_ORBIT = 2e-7  # and for each moment, in between
+PRUNED_ROWS = 300  # with more, rows that linear bounds leave unused are not built
 FACE_SECONDS = 1.0  # off plain domains, the face method is tried before a solver that takes longer
 THREADED_ROWS = 300  # below this, waking threads costs more than they save
 
@@ -163,11 +166,26 @@ def has_odd_degree(task: Task) -> bool:
 def prefers_odd_degree(task: Task) -> bool:
     """Linear bounds leave the highest moments unbounded, and then no Gram matrix is definite.
 
-    Pruning mends that, unless an equality shares those moments. One degree less always does.
+    One degree less mends that. So does pruning, unless an equality shares those moments, but it is slower.
     """
     system = task.system
     is_linear = all(system.degrees[number] % 2 for number in system.inequalities)
-    return bool(task.problem.sense and system.equalities and is_linear and has_odd_degree(task))
+    is_hard = system.equalities or task.relaxation.matrix_size > PRUNED_ROWS
+    return bool(task.problem.sense and is_hard and is_linear and has_odd_degree(task))
+
+
+def last_rounded(task: Task, solver: Solver) -> float:
+    """Iterates 1, 2, 4, ... up to this one are rounded, and the last. A search can cost more than a solve."""
+    if is_plain(task.system):
+        return math.inf
+    return 0 if solver is INTERIOR_POINT else 1 if task.system.ring.count > SEARCH_VARIABLES else math.inf
+
+
+def symmetry_pays(task: Task, orbits: int, rival: Solver) -> bool:
+    """A small group leaves about as many blocks as it has elements, and each reads every orbit."""
+    seconds = SECONDS_PER_ORBIT * orbits * task.relaxation.shape.moments
+    is_slow = orbits > FEW_ORBITS and task.system.is_bounded and seconds > cost_of(task, rival).seconds
+    return orbits <= MAX_ORBITS and not is_slow
 
 
 def is_fine_gap_cheap(task: Task, solver: Solver) -> bool:

@@ -10,6 +10,7 @@ from scipy.linalg import qr
 
 from sos.certify.identity import gram_certificate
 from sos.conic.sdp import SDP, Blocks, Iterate
+from sos.engine import policy
 from sos.engine.workspace import Workspace
 from sos.reductions.symmetry import Action, InvariantProgram
 from sos.relaxation.group import orbits
@@ -18,14 +19,14 @@ from sos.relaxation.pruning import prune
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import NormalAffine
 from sos.solvers.cone import is_definite, least_eigenvalue
-from sos.solvers.interior import InteriorPoint
+from sos.solvers.registry import INTERIOR_POINT
+from sos.solvers.run import Solver
 
 _FINE_GAP = 1e-8  # a few more steps on small blocks are nearly free
-_FEW_ORBITS, _MAX_ORBITS = 400, 4000
-_MAX_PRODUCTS = 1e8  # floats formed for one block's share of the Newton system
 
 
-def use_symmetry(outer: Workspace) -> str | None:
+def use_symmetry(outer: Workspace, rival: Solver) -> str | None:
+    """Unless the rival would be quicker on the full blocks."""
     system, degree = outer.relaxation.system, outer.relaxation.degree
     relaxation = Relaxation(system, degree, dense_layout(system, degree, drop=False))
     if system.problem.sense:
@@ -33,14 +34,9 @@ def use_symmetry(outer: Workspace) -> str | None:
     if not relaxation.matrix_size or not (action := Action(relaxation.tables)).is_closed:
         return "the group does not act on the rows"
     moment_orbits = orbits(relaxation.moment_count, action.moments)
-    count = int(moment_orbits.max()) + 1
-    # A small group leaves so many unknowns that splitting on the full blocks is faster.
-    splitting = sum(100.0 * size**3 for size in relaxation.block_sizes) if system.is_bounded else np.inf
-    if count > _MAX_ORBITS or (count > _FEW_ORBITS and count**3 > splitting):
+    if not policy.symmetry_pays(outer.stage.task, int(moment_orbits.max()) + 1, rival):
         return "the group is too small"
     reduction = InvariantProgram(relaxation, action, moment_orbits)
-    if count * reduction.sdp.blocks.sizes.max() ** 2 > _MAX_PRODUCTS:
-        return "the reduced blocks are too large"
     work = outer.on(relaxation)
     route = _Route(work, reduction)
     if route.is_solvable and (not system.problem.sense or not route.bound()):
@@ -89,7 +85,7 @@ class _Route:
         return (gram, multipliers) if self.reduction.gram_is_clear(gram) else None
 
     def _iterates(self, sdp: SDP) -> Iterator[Iterate]:
-        run = InteriorPoint(sdp)
+        run = INTERIOR_POINT.start(sdp)
         while (iterate := run.advance(0.1, self.budget.proceed)) is not None:
             yield iterate
             if self.budget.expired:

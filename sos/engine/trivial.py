@@ -7,10 +7,10 @@ import numpy as np
 from sos.algebra import Monomial, Polynomial, Rational
 from sos.algebra.numbers import ZERO
 from sos.budget import afford
-from sos.certificate import Certificate, ExactMatrix, Identity, Square
-from sos.certify.identity import bound_claim
+from sos.certificate import Certificate, Identity
+from sos.certify.identity import as_squares, bound_claim
 from sos.engine.workspace import Workspace
-from sos.reductions.squares import as_squares, typed_squares
+from sos.reductions.squares import typed_squares
 from sos.relaxation.domain import Kind
 
 
@@ -35,7 +35,7 @@ def bound_each_term(work: Workspace) -> None:
     )
     if Kind.TERNARY in kinds or (work.ledger.bound and work.ledger.cost_of(work.ledger.bound) >= bound):
         return
-    afford("a bound on each term", 1e-4 * len(degrees))
+    afford("a bound on each term", 5e-5 * len(degrees))
     bits = {name for name, kind in zip(system.ring.names, kinds[1:], strict=True) if kind == Kind.BIT}
     weights: dict[tuple[Monomial, Monomial, int], Rational] = defaultdict(lambda: ZERO)  # of (a + sign b)^2
     for m, value, is_own in zip(system.ring.decode(terms.monomials), terms.exact, is_square, strict=True):
@@ -45,12 +45,7 @@ def bound_each_term(work: Workspace) -> None:
             weights[m[:half], m[half:], 1 if value > 0 else -1] += abs(value) / 2
             for part in (m[:half], m[half:]):
                 weights[tuple(name for name in part if name in bits), (), -1] += abs(value) / 2
-    squares = [
-        Square(
-            [Polynomial.monomial(a), Polynomial.monomial(b)],
-            ExactMatrix(np.outer([1, sign], [1, sign]), weight),
-        )
-        for (a, b, sign), weight in weights.items()
-    ]
+    monomial = Polynomial.monomial
+    squares = as_squares([(w, monomial(a) + sign * monomial(b)) for (a, b, sign), w in weights.items()])
     claim = bound_claim(system.problem, bound)
     work.ledger.offer(Certificate(system.problem, 2 * half, claim, Identity(squares, reduced=True)))

@@ -1,6 +1,5 @@
 """Take squares off the cost. A proof about the rest, with those squares put back, is one about the cost."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from sos.algebra import Polynomial, Rational
 from sos.algebra.numbers import binary_value
 from sos.budget import checkpoint
-from sos.certificate import Certificate, ExactMatrix, Identity, Square
+from sos.certificate import Certificate, Identity
+from sos.certify.identity import as_squares
 from sos.reductions.task import Reduction, Task
 from sos.relaxation.pruning import prune
 from sos.relaxation.relaxation import Relaxation
@@ -26,10 +26,6 @@ def typed_squares(task: Task) -> tuple[list[WeightedRoot], Rational] | None:
     pairs, constant = problem.objective.typed_squares() or ([], 0)
     is_positive = pairs and all(sign * weight > 0 for weight, _ in pairs)
     return ([(sign * weight, root) for weight, root in pairs], sign * constant) if is_positive else None
-
-
-def as_squares(pairs: Sequence[WeightedRoot]) -> list[Square]:
-    return [Square([root], ExactMatrix(np.ones((1, 1), np.int64), weight)) for weight, root in pairs]
 
 
 class _LessSquares(Reduction):

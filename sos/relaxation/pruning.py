@@ -18,10 +18,11 @@ from sos.budget import afford, checkpoint
 from sos.conic import integers
 from sos.conic.echelon import Row
 from sos.conic.program import ConicProgram
+from sos.conic.sdp import distinct
 from sos.relaxation.relaxation import Relaxation
 
 _POSITIVE, _NEGATIVE, _OFF_DIAGONAL, _EQUATION = range(4)  # the ways in which a moment is read
-_SECONDS_PER_ENTRY, _BYTES_PER_ENTRY = 2e-7, 100
+_SECONDS_PER_ENTRY, _BYTES_PER_ENTRY = 3e-7, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +108,11 @@ class RowPruning:
         signs = np.where(positive[one_sign] > 0, 1, -1)
         self.rounds.append(Round(moments[one_sign], signs, rows, loose[first], equations - len(self._left)))
         self.rows[rows] = False
-        dropped = np.concatenate([self._live(np.unique(self._cells[rows].indices)), equations])
+        dropped = np.concatenate([self._live(distinct(self._cells[rows].indices)), equations])
         self._alive[dropped] = False
         codes = self._reads[dropped].indices
         np.subtract.at(self._counts.reshape(-1), codes, 1)
-        return np.unique(codes // 4)
+        return distinct(codes // 4)
 
     def _live(self, readers: np.ndarray) -> np.ndarray:
         return readers[self._alive[readers]]

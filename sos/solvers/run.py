@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from sos.budget import seconds_left
-from sos.conic.sdp import SDP, Iterate
+from sos.conic.sdp import SDP, Iterate, distinct
 from sos.solvers.backend import Backend
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ def distinct_counts(owners: np.ndarray, values: np.ndarray, count: int, span: in
         seen = np.zeros((count, span), bool)
         seen[owners, values] = True
         return np.count_nonzero(seen, axis=1)
-    codes = np.sort(owners.astype(np.int64) * span + values)
-    return np.bincount(codes[np.diff(codes, prepend=-1) != 0] // span, minlength=count)
+    return np.bincount(distinct(owners.astype(np.int64) * span + values) // span, minlength=count)
 
 
 @dataclass(frozen=True)

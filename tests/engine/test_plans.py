@@ -80,7 +80,7 @@ def test_with_no_time_at_all_each_term_is_bounded():
     problem = instance("max-xor", 10, 3)
     result = sos.solve(problem, 4, time_limit=1e-9)
     assert optimum(problem, (-1, 1)) <= result.bound <= 40  # the number of equations
-    assert result.steps[-1].method == "termwise bound"
+    assert [step.method for step in result.steps] == ["termwise bound", "local search"]
 
 
 def random_constrained(seed):
