@@ -116,9 +116,9 @@ def is_far_cheaper(lower: Task, task: Task, options: Options) -> bool:
 
 
 def is_costly(task: Task, options: Options) -> bool:
-    """Whether cheap proofs go first."""
+    """Whether cheap proofs go first. The estimate does not know what symmetry saves."""
     is_quick = is_plain(task.system) and not options.until_optimal
-    seconds = PLAIN_COSTLY_SECONDS if is_quick else COSTLY_SECONDS
+    seconds = math.inf if task.system.group else PLAIN_COSTLY_SECONDS if is_quick else COSTLY_SECONDS
     limit = min(seconds, COSTLY_SHARE * (options.time_limit or math.inf))
     return task.is_too_large or seconds_for(task, options) > limit
 
@@ -137,7 +137,7 @@ def searches_first(task: Task, options: Options) -> bool:
     """Otherwise the solver's moments give a better start than random points, and sooner."""
     if task.is_too_large or task.system.group or not task.problem.sense:
         return True
-    is_hard = task.problem.system and not is_plain(task.system) and task.system.ring.count > SEARCH_VARIABLES
+    is_hard = task.problem.system and not task.system.is_bounded and task.system.ring.count > SEARCH_VARIABLES
     return not (is_hard or is_low_rank(task, options))
 
 

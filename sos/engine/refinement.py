@@ -54,7 +54,8 @@ def refine(work: Workspace) -> None:
     if ledger.no_bound:
         return
     is_answered = any(each.ledger.settled for each in work.chain)
-    if is_answered and work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK:
+    is_large = relaxation.shape.moments > MAX_MOMENTS
+    if is_answered and (is_large or work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK):
         return
     budget.report("refine")
     if not ledger.offer(linear_refutation(relaxation.tables)):
