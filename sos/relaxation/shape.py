@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import comb
 
 from sos.relaxation.layout import Layout
 from sos.relaxation.ring import degrees
@@ -113,7 +112,8 @@ def sampled_shape(system: System, degree: int, layout: Layout, products: Product
     variables = (
         distinct_counts(holders, np.concatenate([np.zeros(0, int), *letters]), len(parts), ring.count + 1) - 1
     )
-    widths = np.minimum(np.minimum(kept * counts[: len(parts)], comb(variables + degree, degree)), moments)
+    monomials = np.rint(np.prod(1 + variables[:, None] / np.arange(1, degree + 1), axis=1))  # a binomial
+    widths = np.minimum(np.minimum(kept * counts[: len(parts)], monomials), moments)
     order = np.argsort(-products.sizes, kind="stable")
     return Shape(
         products.sizes[order],
