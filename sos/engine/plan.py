@@ -200,7 +200,9 @@ class _Planner:
             return
         if not relaxation.matrix_size:
             return
-        may_peel = stage.keeps_value and not (task.system.is_bounded or is_tiny(relaxation))
+        may_peel = (
+            stage.keeps_value and task.degree > 2 and not (task.system.is_bounded or is_tiny(relaxation))
+        )
         early, late = (partial(Peeling.apply, patience=count) for count in policy.PEELING_PATIENCE)
         if may_peel and pruning:
             yield _reduced("forced squares", early, self.in_frames, stage)

@@ -5,7 +5,7 @@ where a has a lower degree than p. So a proof about the p(F) is one about the p,
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -23,7 +23,8 @@ from sos.reductions.one_hot import one_hot_members
 from sos.reductions.task import Reduction, Task
 from sos.relaxation.ring import widen
 
-MAX_TERMS = 100_000  # that substituting may make
+# Substituting may make this many terms, and this many for each that there was. Past that, sparsity is better.
+_SPARE_TERMS, _MAX_GROWTH = 5000, 10
 _PIVOT_SHARE = Rational(1, 10)  # of the largest coefficient; a smaller pivot would magnify rounding errors
 
 
@@ -31,6 +32,7 @@ _PIVOT_SHARE = Rational(1, 10)  # of the largest coefficient; a smaller pivot wo
 class _Step:
     """`name` - `value` is the sum of the equalities times their `weights`."""
 
+    number: int
     name: str
     value: Polynomial
     weights: dict[int, Rational]
@@ -52,23 +54,27 @@ class Substitution(Reduction):
 
     @classmethod
     def apply(cls, outer: Task) -> "Substitution | None":
-        steps, problem = _eliminate(outer), outer.problem
-        values: dict[str, Polynomial] = {}
+        if not outer.system.equalities:
+            return None
+        polynomials = [outer.problem.cost, *(item.polynomial for item in outer.problem.system)]
+        allowed = _SPARE_TERMS + _MAX_GROWTH * sum(len(p.terms) for p in polynomials)
+        steps, values, count = list[_Step](), dict[str, Polynomial](), 0
+        for step in _eliminate(outer, polynomials):
+            steps.append(step)
+            if (count := count + len(step.value.terms)) > allowed:
+                return None
         for step in reversed(steps):
-            values[step.name] = step.value.substitute(values)
-        polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
+            values[step.name] = _put(values, step.value)
+            if (count := count + len(values[step.name].terms)) > 2 * allowed:
+                return None
         made = (prod(len(values[x].terms) for x in m if x in values) for p in polynomials for m in p.terms)
-        return cls(outer, steps, values) if steps and sum(made) <= MAX_TERMS else None
+        return cls(outer, steps, values) if steps and sum(made) <= allowed else None
 
     def __init__(self, outer: Task, steps: list[_Step], values: dict[str, Polynomial]) -> None:
-        self.steps, self.values, problem = steps, values, outer.problem
-        system = [Constraint(self._substituted(item.polynomial), item.relation) for item in problem.system]
+        self.steps, self.values, problem = {step.name: step for step in steps}, values, outer.problem
+        system = [Constraint(_put(values, item.polynomial), item.relation) for item in problem.system]
         system = [Polynomial() >= 0 if _is_plainly_true(item) else item for item in system]  # numbers stay
-        goal = (
-            {str(problem.sense): self._substituted(problem.objective)}
-            if problem.objective is not None
-            else {}
-        )
+        goal = {str(problem.sense): _put(values, problem.objective)} if problem.objective is not None else {}
         inner = problem.replace(
             variables=[name for name in problem.variables if name not in values],
             constraints=system[: len(problem.constraints)],
@@ -78,11 +84,6 @@ class Substitution(Reduction):
             **goal,
         )
         super().__init__(outer, outer.about(inner))
-
-    def _substituted(self, polynomial: Polynomial) -> Polynomial:
-        return polynomial.substitute(
-            {name: self.values[name] for name in polynomial.names() & self.values.keys()}
-        )
 
     def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
         known = dict(zip(self.task.problem.variables, values, strict=True))
@@ -160,48 +161,65 @@ class Substitution(Reduction):
                 pairs.append((outer.system[square.constraint].polynomial, factor))
         multipliers = defaultdict(Polynomial, proof.multipliers)
         for polynomial, factor in pairs:
-            for step in self.steps:
-                if step.name in polynomial.names():
-                    checkpoint("restoring the linear equalities")
-                    multiple = step.quotient(polynomial) * factor
-                    polynomial = polynomial.substitute({step.name: step.value})
-                    for number, weight in step.weights.items():
-                        multipliers[number] -= multiple * weight
+            # Each step rewrites only the terms that hold its variable.
+            pending = defaultdict[_Step | None, Polynomial](Polynomial)
+            self._sort(polynomial, pending)
+            while step := min(filter(None, pending), key=lambda step: step.number, default=None):
+                part = pending.pop(step)
+                self._sort(part.substitute({step.name: step.value}), pending)
+                multiple = step.quotient(part) * factor
+                for number, weight in step.weights.items():
+                    multipliers[number] -= multiple * weight
         return replace(proof, multipliers={number: part for number, part in multipliers.items() if part})
+
+    def _sort(self, polynomial: Polynomial, pending: dict[_Step | None, Polynomial]) -> None:
+        for monomial, value in polynomial.terms.items():
+            term = Polynomial({monomial: value})
+            pending[_present(self.steps, term)] += term
+
+
+def _put(values: dict[str, Polynomial], polynomial: Polynomial) -> Polynomial:
+    return polynomial.substitute({name: values[name] for name in polynomial.names() if name in values})
+
+
+def _present(steps: dict[str, _Step], polynomial: Polynomial) -> _Step | None:
+    """The earliest step whose variable occurs."""
+    found = (steps[name] for name in polynomial.names() if name in steps)
+    return min(found, key=lambda step: step.number, default=None)
 
 
 def _is_plainly_true(item: Constraint) -> bool:
     return not item.polynomial.degree and item.holds_at({})
 
 
-def _eliminate(task: Task) -> list[_Step]:
+def _eliminate(task: Task, polynomials: list[Polynomial]) -> Iterator[_Step]:
     """Gaussian elimination. A discrete variable goes only where that leaves the others a plain domain."""
     problem, domain = task.problem, task.system.ring.domain
-    linear = {
-        k: problem.system[k].polynomial for k in domain.equalities if problem.system[k].polynomial.degree == 1
-    }
+    rows = {number: problem.system[number].polynomial for number in domain.equalities}
+    linear = {number: row for number, row in rows.items() if row.degree == 1}
     if not linear:
-        return []
+        return
     is_free = {name: not kind for name, kind in zip(problem.variables, domain.kinds, strict=True)}
-    polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
-    burden = Counter(name for p in polynomials for m in p.terms for name in m * len(m) ** 2)  # of going
-    steps: list[_Step] = []
+    # A variable is costly to replace in terms of high degree, and in a long chain of equalities.
+    burden = Counter(name for p in polynomials for m in p.terms for name in m * len(m) ** 2)
+    for row in linear.values():
+        burden.update(dict.fromkeys(row.names(), len(linear)))
+    steps: dict[str, _Step] = {}
     for number, row in sorted(linear.items(), key=lambda pair: len(pair[1].terms)):
         checkpoint("solving the linear equalities")
         takes_any = len(row.names()) <= 2 or one_hot_members(task.system, number) is not None
         weights = {number: ONE}
-        for step in steps:
-            if factor := row.terms.get((step.name,)):
-                row = row.substitute({step.name: step.value})
-                for source, weight in step.weights.items():
-                    weights[source] = weights.get(source, ZERO) - factor * weight
+        while step := _present(steps, row):
+            factor, row = row.terms[(step.name,)], row.substitute({step.name: step.value})
+            for source, weight in step.weights.items():
+                weights[source] = weights.get(source, ZERO) - factor * weight
         sizes = {m[0]: abs(value) for m, value in row.terms.items() if m and is_free[m[0]]}
         sizes = sizes or {m[0]: abs(value) for m, value in row.terms.items() if m and takes_any}
         least = _PIVOT_SHARE * max(sizes.values(), default=ZERO)
-        if name := min(
-            (x for x in reversed(sizes) if sizes[x] >= least), key=burden.__getitem__, default=None
-        ):
+        pivots = [name for name in sorted(sizes, reverse=True) if sizes[name] >= least]
+        if pivots:
+            name = min(pivots, key=burden.__getitem__)
             pivot = row.terms[(name,)]
-            value = Polynomial.monomial([name]) - row / pivot
-            steps.append(_Step(name, value, {source: weight / pivot for source, weight in weights.items()}))
-    return steps
+            shares = {source: weight / pivot for source, weight in weights.items()}
+            steps[name] = _Step(len(steps), name, Polynomial.monomial([name]) - row / pivot, shares)
+            yield steps[name]

@@ -22,6 +22,7 @@ from sos.relaxation.system import System
 _MAX_VARIABLES, _MAX_TERMS = 400, 40_000
 _WORTH_SCALING = math.log(4)
 _WORTH_SHIFTING = 2  # scales
+_NOISE = Rational(1, 10**10)  # the relative error of a centre that was found in floats, and shortened
 _WIDE_BOX = 30  # times the size that the coefficients suggest
 _SMALL, _LARGE, _HUGE = math.log(1e-3), math.log(1e4), math.log(1e30)  # of a polynomial's largest coefficient
 
@@ -211,8 +212,9 @@ def _fitted(system: System, general: list[Polynomial], point: np.ndarray | None)
     def seen_from(frame: Frame) -> list[Polynomial]:
         return [_varying(frame._cost), *map(frame._substituted, general)]
 
-    def scales_about(centres: dict[str, Rational]) -> dict[str, Rational]:
-        logarithms = log_scales(seen_from(Frame(system, centres, {})), free).tolist()
+    def scales_about(centres: dict[str, Rational], noise: Rational = ZERO) -> dict[str, Rational]:
+        polynomials = [_without_noise(p, noise) for p in seen_from(Frame(system, centres, {}))]
+        logarithms = log_scales(polynomials, free).tolist()
         return {
             x: round_size(size)
             for x, size in zip(free, logarithms, strict=True)
@@ -237,12 +239,19 @@ def _fitted(system: System, general: list[Polynomial], point: np.ndarray | None)
         }
     if not (centres := {name: centre for name, centre in centres.items() if centre}):
         return Frame(system, {}, scales)
-    about, kept = scales_about(centres), {}
+    about, kept = scales_about(centres, _NOISE * max(map(abs, centres.values()))), {}
     for name, centre in centres.items():
         scale = about.get(name, ONE)
         if abs(centre) > scale * (_WORTH_SHIFTING if point is None else ONE / 4):
             kept[name] = centre if centre.q <= 12 else (centre * 2 / scale).round() * scale / 2
     return Frame(system, kept, scales_about(kept) if kept else scales)
+
+
+def _without_noise(polynomial: Polynomial, distance: Rational) -> Polynomial:
+    """Less the terms just below its degree that an error of this distance in the centre would make."""
+    degree, terms = polynomial.degree, polynomial.terms
+    least = distance * max((abs(c) for m, c in terms.items() if len(m) == degree), default=ZERO)
+    return Polynomial({m: c for m, c in terms.items() if len(m) != degree - 1 or abs(c) > least})
 
 
 def _boxes(system: System, guessed: dict[str, Rational], unmoved: set[str]) -> Frame:

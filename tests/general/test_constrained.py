@@ -9,6 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.linalg import solve_discrete_are
 from scipy.optimize import linprog, lsq_linear
 
 import sos
@@ -55,6 +56,24 @@ def test_narrow_boxes_far_from_the_origin():
     residual = matrix @ x - target
     problem = sos.Problem(minimize=residual @ residual, constraints=[x >= lows, x <= lows + 0.125])
     assert -1e-6 <= value - sos.solve(problem, 4).bound <= 1e-4 * value
+
+
+@pytest.mark.parametrize("states", [1, 2])
+def test_a_long_horizon_stays_sparse(states):
+    steps, drift = 200, np.array([[0.9, 0.2], [-0.1, 0.8]])[:states, :states]
+    x, u = sos.variables("x", (steps + 1, states)), sos.variables("u", (steps, 1))
+    dynamics = [x[0] == 1, x[1:] == x[:-1] @ drift.T + u * np.eye(1, states)]
+    result = sos.solve(sos.Problem(minimize=(x * x).sum() + (u * u).sum(), constraints=dynamics))
+    value = solve_discrete_are(drift, np.eye(states, 1), np.eye(states), np.eye(1)).sum()  # by Riccati
+    assert -1e-9 <= value - result.bound <= 1e-4 * value
+    assert max(step.matrix_size or 0 for step in result.steps) < 10
+
+
+def test_a_minimiser_in_floats_does_not_set_the_scale():
+    x, u = sos.variables("x", 201), sos.variables("u", 200)
+    cost = x[1:] @ x[1:] + u @ u - x[1:] @ u / 2
+    result = sos.solve(sos.Problem(minimize=cost, constraints=[x[0] == 1, x[1:] == 0.9 * x[:-1] + u]))
+    assert 0 <= result.best_value - result.bound <= 1e-4  # it is convex, so the relaxation is tight
 
 
 def test_labels_that_add_up_to_one():

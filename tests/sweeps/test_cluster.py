@@ -44,6 +44,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_bounds(
     address, scheduler_process = scheduler
     with monkeypatch.context() as patch, pytest.raises(sos.UnavailableError, match="has no worker"):
         patch.setattr(backends, "WORKER_SECONDS", 0.2)
+        patch.setattr(backends, "CONNECT_SECONDS", 60)  # the scheduler may be slow on a busy machine
         sos.sweep("clique", 6, scheduler=address)
 
     workers = {
