@@ -35,13 +35,12 @@ from sos.solvers.run import Cost, Solver
 
 
 def simplified(root: Stage) -> Stage:
-    """After the reductions that lose nothing and always pay. Symmetry and a sphere are worth more."""
+    """After the reductions that lose nothing and always pay. Symmetry is worth more."""
     system = root.task.system
     if system.group or root.task.sparsity not in ("auto", "none"):
         return root
     stage = root.then(OneHot.apply(root.task))
-    is_round = system.is_bounded and not system.ring.domain.kinds.all()
-    return stage if is_round else stage.then(Substitution.apply(stage.task))
+    return stage if policy.keeps_sphere(stage.task) else stage.then(Substitution.apply(stage.task))
 
 
 def plan(main: Stage, options: Options) -> Plan:
@@ -264,7 +263,8 @@ def _search(stage: Stage, why: str, need: Need = needs.NO_SOLUTION) -> Attempt:
 
 def _refining(stage: Stage, need: Need) -> Plan:
     if (seconds := refinement_seconds(stage.task.relaxation)) < math.inf:
-        why, cost = "it needs no interior point", Cost(steps=100, step=seconds / 100)
+        memory = policy.cost_of(stage.task, INTERIOR_POINT).memory
+        why, cost = "it needs no interior point", Cost(steps=100, step=seconds / 100, memory=memory)
         yield Attempt("facial reduction", refine, stage, why, need, cost=cost)
 
 

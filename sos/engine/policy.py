@@ -51,6 +51,13 @@ def is_plain(system: System) -> bool:
     return system.is_bounded and (is_lone or bool(system.ring.domain.kinds.any()))
 
 
+def keeps_sphere(task: Task) -> bool:
+    """Substituting would hide it, and splitting needs it. The interior-point method does not."""
+    system = task.system
+    is_large = math.comb(system.ring.count + task.degree, task.degree) > INTERIOR_POINT_FIRST[0]
+    return system.is_bounded and not system.ring.domain.kinds.all() and is_large
+
+
 def is_low_rank(task: Task, options: Options) -> bool:
     system = task.system
     is_cut = not (system.equalities or system.inequalities) and (system.ring.domain.kinds == Kind.SIGN).all()
