@@ -60,7 +60,7 @@ class _Face:
     def on(self, rows: np.ndarray) -> np.ndarray:
         places = [self.places.setdefault(row, len(self.places)) for row in rows.tolist()]
         (known, width), count = self.basis.shape, len(self.places)
-        room = self.basis.itemsize * count**2
+        room = self.basis.itemsize * count * (width + count - known)
         spend(200_000 + 4 * room, 4 * room)
         grown = np.zeros((count, width + count - known), self.basis.dtype)
         grown[:known, :width] = self.basis
@@ -70,8 +70,12 @@ class _Face:
 
 
 def _restrict(matrix: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A mask of the columns of U that meet M's non-zero rows, and U' M U on them; it is 0 elsewhere."""
-    rows = (matrix != 0).any(axis=1)
+    """A mask of the columns of U that meet M's non-zero rows, and U' M U on them; it is 0 elsewhere.
+
+    Where a row of U is 0, that row and column of M take no part.
+    """
+    left = (face != 0).any(axis=1)
+    rows = left & ((matrix != 0) & left).any(axis=1)
     touched = (face[rows] != 0).any(axis=0)
     size = int(max(rows.sum(), touched.sum()))
     require_within(size**3 // 100, MAX_ELIMINATION, "steps of exact elimination")
@@ -91,9 +95,10 @@ def _shrink(face: np.ndarray, touched: np.ndarray, restricted: np.ndarray) -> np
     columns, size = np.flatnonzero(touched)[active], int(active.sum())
     work = size**3 * (1 + size * bit_length(restricted) // 256)
     require_within(work // 100, MAX_ELIMINATION, "steps of exact elimination")
-    spend(5 * work + 40 * face.size, 24 * face.size)
+    spend(5 * work + 5 * face.nbytes, 3 * face.nbytes)
     kernel, nullity = to_flint(restricted[np.ix_(active, active)]).nullspace()
     if not nullity:
         return kept
+    spend(40 * face.size, 24 * face.size)  # U's entries grow wider
     combined = multiplied(face[:, columns], from_flint(kernel)[:, :nullity])
     return np.hstack([kept, combined // np.gcd.reduce(combined, axis=0)])

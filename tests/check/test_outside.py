@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
@@ -170,6 +171,14 @@ def test_a_short_file_for_a_large_parity_matrix_is_checked(count, fixed, degree)
     assert verify(pseudo(names(count), signs(count), moments, degree=degree, reduced=True)).failed_check == (
         "positivity"
     )
+
+
+def test_rows_that_earlier_steps_removed_cost_nothing():
+    """Version 0.1.0 wrote these 20 steps, on a matrix of 1,464 rows, in 2,300 characters."""
+    data = json.loads(Path(__file__).with_name("released-motzkin-with-signs.json").read_text())
+    assert verify(data).valid
+    del data["functionals"][-2]
+    assert verify(data).failed_check == "positivity"
 
 
 @pytest.mark.parametrize("name", ["upper-bound", "pseudo-expectation", "points", "no-bound-motzkin"])
