@@ -15,8 +15,8 @@ import numpy as np
 
 from sos.algebra import Polynomial
 from sos.certificate import Certificate, Functional
-from sos.certificate.limits import MAX_ELIMINATION, require_numbers, require_within, spend
-from sos.check.kernel import bit_length, from_flint, multiplied, to_flint
+from sos.certificate.limits import MAX_ELIMINATION, MAX_WORDS, require_within, spend
+from sos.check.kernel import bit_length, from_flint, multiplied, narrowed, to_flint
 from sos.check.moments import Conditions, LinearMap, matrix_name
 from sos.check.psd import integers_are_psd
 from sos.check.verdict import Rejected, number_text
@@ -80,7 +80,8 @@ def _restrict(matrix: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, np.ndar
     size = int(max(rows.sum(), touched.sum()))
     require_within(size**3 // 100, MAX_ELIMINATION, "steps of exact elimination")
     block, columns = matrix[np.ix_(rows, rows)], face[np.ix_(rows, touched)]
-    require_numbers(4 * size**2, bit_length(block) + 2 * bit_length(columns))
+    bits = bit_length(block) + 2 * bit_length(columns)
+    require_within(4 * size**2 * (1 + bits // 256), MAX_WORDS, "words of exact numbers")
     return touched, multiplied(multiplied(columns.T, block), columns)
 
 
@@ -99,6 +100,8 @@ def _shrink(face: np.ndarray, touched: np.ndarray, restricted: np.ndarray) -> np
     kernel, nullity = to_flint(restricted[np.ix_(active, active)]).nullspace()
     if not nullity:
         return kept
-    spend(40 * face.size, 24 * face.size)  # U's entries grow wider
     combined = multiplied(face[:, columns], from_flint(kernel)[:, :nullity])
-    return np.hstack([kept, combined // np.gcd.reduce(combined, axis=0)])
+    spend(20 * combined.size)
+    combined = narrowed(combined // np.gcd.reduce(combined, axis=0))
+    spend(5 * face.size * combined.itemsize, 3 * face.size * combined.itemsize)
+    return np.hstack([kept, combined])

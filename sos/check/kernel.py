@@ -11,6 +11,7 @@ from flint import fmpz_mat, fmpz_mod_ctx, fmpz_mod_mat, nmod_mat
 
 from sos.algebra import Rational
 from sos.certificate.limits import MAX_ELIMINATION, clear_denominators, spend
+from sos.check.rules import spans
 
 # Each prime, with its cost relative to the first. It recovers an X whose entries have half its length.
 _PRIMES = ((2**61 - 1, 1), (2**521 - 1, 60))
@@ -23,6 +24,16 @@ def to_flint(matrix: np.ndarray) -> fmpz_mat:
 def multiplied(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     bits, cells = bit_length(left) + bit_length(right), left.size + right.size + len(left) * right.shape[1]
     if bits + len(right).bit_length() <= 53:  # every partial sum is then exact in floating point
+        pairs = int(np.count_nonzero(left, axis=0) @ np.count_nonzero(right, axis=1))
+        if 10 * pairs < cells:  # few products of entries are not 0, so form only those
+            spend(2 * cells + 100 * pairs, 8 * cells + 60 * pairs)
+            (i, k), (rows, j) = np.nonzero(left), np.nonzero(right)
+            counts = np.bincount(rows, minlength=len(right))
+            a, b = spans((np.cumsum(counts) - counts)[k], counts[k])
+            product = np.zeros((len(left), right.shape[1]), np.int64)
+            terms = left[i, k].astype(np.int64)[a] * right[rows, j].astype(np.int64)[b]
+            np.add.at(product, (i[a], j[b]), terms)
+            return product
         spend(10 * cells + left.size * right.shape[1] / 20, 24 * cells)
         return (left.astype(float) @ right.astype(float)).astype(np.int64)
     words = 1 + bits // 64
@@ -36,6 +47,11 @@ def from_flint(matrix: fmpz_mat) -> np.ndarray:
 
 def bit_length(matrix: np.ndarray) -> int:
     return max(int(matrix.max(initial=0)), -int(matrix.min(initial=0))).bit_length()
+
+
+def narrowed(integers: np.ndarray) -> np.ndarray:
+    bits = bit_length(integers)
+    return integers.astype(np.int8 if bits < 8 else np.int64 if bits < 64 else object)
 
 
 def distinct_rows(matrix: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from sos.certificate.limits import (
     require_within,
     spend,
 )
-from sos.check.kernel import bit_length
+from sos.check.kernel import bit_length, narrowed
 from sos.check.monomials import classes, keys, padded, require_room
 from sos.check.psd import integers_are_psd
 from sos.check.rules import Rules
@@ -55,11 +55,6 @@ def check_value(certificate: Certificate, value: Rational) -> None:
 
 def matrix_name(number: int | None) -> str:
     return "the moment matrix" if number is None else f"the localising matrix of constraint {number}"
-
-
-def _narrowed(integers: np.ndarray) -> np.ndarray:
-    bits = bit_length(integers)
-    return integers.astype(np.int8 if bits < 8 else np.int64 if bits < 64 else object)
 
 
 class LinearMap:
@@ -188,7 +183,7 @@ class Conditions:
             return i, np.zeros((0, 0), np.int8)
         basis = self.rules.basis(half)
         products, alive = self.rules.product(basis.take(i, axis=1), basis.take(j, axis=1))
-        values = _narrowed(functional.shifted(weight, products))
+        values = narrowed(functional.shifted(weight, products))
         kept = alive & (values != 0)
         rows = np.union1d(i[kept], j[kept])
         i, j = np.searchsorted(rows, i[kept]), np.searchsorted(rows, j[kept])

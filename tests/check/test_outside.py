@@ -173,11 +173,12 @@ def test_a_short_file_for_a_large_parity_matrix_is_checked(count, fixed, degree)
     )
 
 
-def test_rows_that_earlier_steps_removed_cost_nothing():
-    """Version 0.1.0 wrote these 20 steps, on a matrix of 1,464 rows, in 2,300 characters."""
-    data = json.loads(Path(__file__).with_name("released-motzkin-with-signs.json").read_text())
+@pytest.mark.parametrize("name", ["motzkin", "cusp"])
+def test_short_files_with_many_steps_on_many_rows_are_checked(name):
+    """Version 0.1.0 wrote these, each with over 1,000 rows in under 3,000 characters."""
+    data = json.loads(Path(__file__).with_name(f"released-{name}-with-signs.json").read_text())
     assert verify(data).valid
-    del data["functionals"][-2]
+    del data["functionals"][5]
     assert verify(data).failed_check == "positivity"
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from sos import Problem
 from sos.certificate import Moments
+from sos.check.kernel import multiplied
 from sos.check.moments import Conditions, LinearMap
 from sos.check.support import Support
 
@@ -34,3 +35,13 @@ def test_the_sparse_and_the_dense_way_agree(seed, monkeypatch):
         monkeypatch.setattr(Support, "is_sparse", lambda *_, sparse=sparse: sparse)
         answers.append(conditions_of(conditions, Moments(chosen, values, 1, True)))
     assert answers[0] == answers[1] and answers[0][0][0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_product_of_sparse_matrices_is_exact(seed):
+    rng, kind = np.random.default_rng(seed), (np.int8, np.int64, object)[seed % 3]
+    left, right = (
+        (rng.integers(-128, 128, shape) * (rng.random(shape) < seed / 100)).astype(kind)
+        for shape in ((20, 30), (30, 10))
+    )
+    assert (multiplied(left, right) == left.astype(object) @ right.astype(object)).all()
