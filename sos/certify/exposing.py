@@ -104,7 +104,7 @@ class WidestFunctional:
             return None
         first = int(np.argmax(np.abs(traces) / np.abs(flats).max(axis=1)))
         weights = np.vstack(
-            [units[first] * np.sign(traces[first]), integers.combinations(units, traces[:, None])]
+            [units[first] * (1 if traces[first] > 0 else -1), integers.combinations(units, traces[:, None])]
         )
         rows = np.vstack([integers.product(weights, flats), -blocks.identity().astype(np.int64)])
         run = Precise(blocks, rows, -units[-1].astype(object), radius=10)

@@ -104,7 +104,8 @@ class FloatProblem:
             return np.zeros((len(points), self.constraints.count))
         slopes = self.constraints.derivative
         size = np.abs(points * self.free)
-        size = (size + 1e-4 * size.max(axis=1, keepdims=True)) * self.free
+        # A coordinate near 0 has the rounding errors of the others, but one that runs away excuses nothing.
+        size = (size + np.minimum(1, 1e-4 * size.max(axis=1, keepdims=True))) * self.free
         changes = np.abs(slopes.partials(points)) * size[:, slopes.variables]
         return scatter(changes, slopes.parents, self.constraints.count)
 

@@ -130,3 +130,18 @@ def test_coefficients_beyond_floating_point(exponent):
     big = Fraction(10) ** exponent
     problem = sos.Problem(minimize=f"1e{exponent}*x*y + y", constraints=["x^2 == 1", "y^2 == 1"])
     assert (big + 1) * Fraction(10001, 10000) >= -sos.solve(problem).bound >= big + 1
+
+
+@pytest.mark.parametrize("equality", ["x^2 == 2", "x^3 + 2 == 0", "x^2 + x == 1"])
+def test_a_variable_that_runs_away_does_not_loosen_other_constraints(equality):
+    problem = sos.Problem(minimize="x*y", constraints=[equality, "y >= 0"])
+    point = sos.solve(problem, 4).best_point
+    assert abs(problem.constraints[0].polynomial(x=point["x"])) < 1e-6
+
+
+def test_badly_scaled_variables_beside_one_hot_bits():
+    constraints = ["y^4 + (x/1000)^4 <= 5", "(x/1000)^2 + y^2 == 3", "a + b + c == 1", "a + 2*b == y + z"]
+    problem = sos.Problem(
+        minimize="x/1000 + y", constraints=[*constraints, "a^2 == a", "b^2 == b", "c^2 == c"]
+    )
+    assert 0 <= -math.sqrt(6) - sos.solve(problem, 4).bound < 1e-3
