@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from sos import check
@@ -37,6 +37,7 @@ def verify(
     budget: Any = None,
     distribution: Any = None,
     max_bits: int | None = None,
+    patient: bool = False,
 ) -> Verification:
     """Check a certificate in exact arithmetic. Malformed input raises InputError, too large LimitError.
 
@@ -48,11 +49,13 @@ def verify(
         distribution: solutions of the base to average over, as {"points": ..., "weights": ...} or the path
             of such a JSON file; by default the named family that the constraints describe.
         max_bits: also count a longer numerator or denominator as over budget.
+        patient: check a short file even if that takes far more work than its length suggests.
     """
     if not conditioning and not (budget is None and distribution is None and max_bits is None):
         raise InputError("A budget or distribution applies only to conditioning. Ask for conditioning too.")
     given = Certificate.read(certificate)
-    verdict, report = check.verify(given, problem), None
+    # A copy does not know the length of its file.
+    verdict, report = check.verify(replace(given) if patient else given, problem), None
     if conditioning and verdict.valid:
         from sos.conditioning import assess
 

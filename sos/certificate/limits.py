@@ -60,7 +60,7 @@ def spend(nanoseconds: float = 0, memory: float = 0) -> None:
         if left.seconds < 0 or memory > left.memory:
             raise LimitError(
                 "This certificate passes the limit on work for a file of its length, so it was not checked. "
-                "Use a lower degree or shorter numbers, or write its polynomials expanded."
+                "If you trust its source, pass --patient, or patient=True in Python."
             )
 
 

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("certificate", metavar="CERTIFICATE", help="a certificate file")
     add("--problem", metavar="FILE", help="also check that the certificate is about the problem of this file")
     add("--json", action="store_true", help="print the verdict as one JSON object")
+    add("--patient", action="store_true", help="check a short file even if that takes much work")
     add = parser.add_argument_group("conditioning").add_argument
     add("--conditioning", action="store_true", help="also judge whether the proof's numbers are small")
     add(
@@ -47,4 +48,4 @@ def _verify(arguments: argparse.Namespace) -> Any:
     if arguments.problem is None:
         refuse_options(arguments, "describes the file given with --problem. Pass that too.")
     problem = None if arguments.problem is None else load_file(arguments.problem, arguments).problem
-    return sos.verify(arguments.certificate, problem=problem, **options)
+    return sos.verify(arguments.certificate, problem=problem, patient=arguments.patient, **options)
