@@ -8,17 +8,16 @@ from sos.relaxation.layout import Layout
 from sos.relaxation.ring import degrees
 from sos.relaxation.system import System
 from sos.relaxation.tables import Tables
-from sos.solvers.run import Shape, distinct_counts
+from sos.solvers.run import BlockSizes, Shape, distinct_counts
 
 _SAMPLES_PER_ROOT = 16  # times the root of the number of products, so that over a hundred pairs coincide
 
 
 @dataclass(frozen=True, eq=False)
-class Products:
+class Products(BlockSizes):
     """How many products of monomials a layout's tables take, before the rules make some of them zero."""
 
-    sizes: np.ndarray  # of the blocks that are not empty
-    terms: np.ndarray  # of each such block's inequality; 1 for a moment matrix
+    terms: np.ndarray  # of the inequality of each block that is not empty; 1 for a moment matrix
     multiples: np.ndarray  # of each equation
     lengths: np.ndarray  # its terms
 
@@ -32,14 +31,6 @@ class Products:
     @property
     def parts(self) -> int:
         return len(self.sizes) + len(self.multiples)
-
-    @property
-    def cells(self) -> float:
-        return float((self.sizes**2.0).sum())
-
-    @property
-    def cubes(self) -> float:
-        return float((self.sizes**3.0).sum())
 
     @property
     def triangles(self) -> np.ndarray:

@@ -21,10 +21,22 @@ Proceed = Callable[[], bool]  # False once time is up or the user has interrupte
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class BlockSizes:
+    sizes: np.ndarray
+
+    @cached_property
+    def cells(self) -> float:
+        return float((self.sizes**2.0).sum())
+
+    @cached_property
+    def cubes(self) -> float:
+        return float((self.sizes**3.0).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Shape(BlockSizes):
     """The sizes of a program that decide what it costs. Those of a large one may be estimates."""
 
-    sizes: np.ndarray  # of the blocks
     widths: np.ndarray  # how many moments each block reads; the Newton system is dense on them
     moments: int
     nonzeros: int  # of A
@@ -58,14 +70,6 @@ class Shape:
     @cached_property
     def largest(self) -> int:
         return int(self.sizes.max(initial=0))
-
-    @cached_property
-    def cells(self) -> float:
-        return float((self.sizes**2.0).sum())
-
-    @cached_property
-    def cubes(self) -> float:
-        return float((self.sizes**3.0).sum())
 
     @property
     def unknowns(self) -> int:
