@@ -7,7 +7,7 @@ from sos.certify.precise import is_tiny
 from sos.engine.options import Options
 from sos.reductions.task import Task
 from sos.relaxation.domain import Kind
-from sos.relaxation.estimate import building, certifying
+from sos.relaxation.estimate import MAX_NEWTON_UNKNOWNS, MAX_NEWTON_WIDTH, building, certifying
 from sos.relaxation.system import System
 from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SOLVERS, SPLITTING
 from sos.solvers.run import Cost, Solver
@@ -23,8 +23,7 @@ UNFIT_SECONDS = 10.0  # for a lower degree to be tried where the degree itself d
 # The interior-point method takes (unknowns, unknowns * rows^2) up to these; splitting takes the rest.
 PLAIN_INTERIOR_POINT = 300, 1e6
 INTERIOR_POINT_FIRST = 2000, 2e7
-INTERIOR_POINT_SECOND = 6000, 3e8  # after splitting has had half the time that it would take
-SPARSE_WIDTH = 2500  # moments that one block of a sparse relaxation may read, for that method to take it
+INTERIOR_POINT_SECOND = MAX_NEWTON_UNKNOWNS, 3e8  # after splitting has had half the time that it would take
 LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
 FEW_ORBITS, MAX_ORBITS = 400, 4000  # of moments: symmetry is always used, and never
 SECONDS_PER_ORBIT = 2e-7  # and for each moment, in between
@@ -69,7 +68,7 @@ def is_low_rank(task: Task, options: Options) -> bool:
 def suits_interior_point(task: Task, limits: tuple[float, float]) -> bool:
     shape = task.relaxation.shape
     is_small = shape.unknowns <= limits[0] and shape.unknowns * shape.largest**2 <= limits[1]
-    is_chain = task.relaxation.sparsity is not None and shape.widths.max(initial=0) <= SPARSE_WIDTH
+    is_chain = task.relaxation.sparsity is not None and shape.widths.max(initial=0) <= MAX_NEWTON_WIDTH
     memory = INTERIOR_POINT.estimate(shape).memory
     return (is_small or is_chain) and (memory < 1e8 or memory < bytes_left())
 
@@ -176,9 +175,8 @@ def prefers_odd_degree(task: Task) -> bool:
     One degree less mends that. So does pruning, unless an equality shares those moments, but it is slower.
     """
     system = task.system
-    is_linear = all(system.degrees[number] % 2 for number in system.inequalities)
     is_hard = system.equalities or task.relaxation.matrix_size > PRUNED_ROWS
-    return bool(task.problem.sense and is_hard and is_linear and has_odd_degree(task))
+    return bool(task.problem.sense and is_hard and system.has_only_odd_inequalities and has_odd_degree(task))
 
 
 def last_rounded(task: Task, solver: Solver) -> float:

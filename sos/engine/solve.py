@@ -18,7 +18,6 @@ from sos.engine.report import conclude
 from sos.engine.result import Result
 from sos.engine.workspace import Workspace
 from sos.errors import InputError, LimitError
-from sos.reductions.stage import Stage
 from sos.reductions.task import Task
 from sos.relaxation.build import require_degree, require_sparsity
 from sos.relaxation.system import System
@@ -65,7 +64,9 @@ def solve(
     driver, main = Driver(work), None
     with np.errstate(all="ignore"), budget.running():
         with driver.guarded_by_budget("building the relaxation"):
-            main = (stage := _fitting(work, simplified(work.stage))).task
+            stage = simplified(work.stage)
+            _require_room(work, stage.task)
+            main = stage.task
             is_small = not main.is_too_large and main.relaxation.matrix_size < policy.THREADED_ROWS
             with one_thread() if is_small else nullcontext():
                 driver.drive(plan(stage, options))
@@ -83,7 +84,8 @@ def explain(
     task, steps = _task(problem, degree, sparsity, options), list[PlannedStep]()
     work = Workspace.of(task, options, Budget(None, options.memory_limit))
     with np.errstate(all="ignore"), work.budget.running():
-        main = _fitting(work, simplified(work.stage))
+        main = simplified(work.stage)
+        _require_room(work, main.task)
         steps += planned_steps([*plan(main, options), *last_resort(work.stage)])
     return Explanation(steps)
 
@@ -94,9 +96,9 @@ def _task(problem: Problem, degree: int | None, sparsity: str, options: Options)
     return Task(System(problem), degree, require_sparsity(sparsity))
 
 
-def _fitting(work: Workspace, main: Stage) -> Stage:
+def _require_room(work: Workspace, task: Task) -> None:
     """Refuse at once what cannot fit. A system is spared: it may have a solution or a cheap refutation."""
-    task, solver = main.task, work.options.solver
+    solver = work.options.solver
     if task.problem.sense or not task.is_too_large:
         relaxation = task.relaxation
         work.backend.require_memory(relaxation.memory_bytes)
@@ -108,7 +110,6 @@ def _fitting(work: Workspace, main: Stage) -> Stage:
                 f"The solver {solver!r} would need about {needed / GB:,.0f} GB for a matrix of size "
                 f"{relaxation.matrix_size}, more than is available. Use the solver 'native' or 'scs'."
             )
-    return main
 
 
 def refute(problem: Problem, max_degree: int | None = None, **options: Any) -> Result:

@@ -30,9 +30,8 @@ class LowerDegree(Reduction):
         self.name, problem, system = f"degree {degree}", outer.problem, outer.system
         self.ranges = list(linear_bounds(system).values()) if degree % 2 == 0 else []
         # With inequalities of odd degree alone, nothing can cancel the squares of the highest degree.
-        is_odd = all(system.degrees[number] % 2 for number in system.inequalities)
         is_bare = not (system.equalities or system.ring.domain.has_rules)
-        self.keeps_value = is_odd and is_bare and degree == outer.even_degree - 1
+        self.keeps_value = system.has_only_odd_inequalities and is_bare and degree == outer.even_degree - 1
         self.name += " with quadratic bounds" if self.ranges else ""
         if self.ranges or max(system.degrees, default=0) > degree:
             kept = [

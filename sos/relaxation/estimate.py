@@ -16,7 +16,7 @@ _BYTES_PER_PART = 2000  # the objects of one block or equation
 _BYTES_PER_TERM = 900  # of the problem: its dictionaries, and the copies for the search and the checker
 _SYMMETRY_PER_CELL, _MAX_SYMMETRY = 400, 7e8  # bytes for the reduced program of a small group
 _BASE_BYTES = 120e6  # the interpreter and the libraries
-_MAX_NEWTON_UNKNOWNS, _MAX_NEWTON_WIDTH = 6000, 2500  # past these the interior-point method is not used
+MAX_NEWTON_UNKNOWNS, MAX_NEWTON_WIDTH = 6000, 2500  # past these the interior-point method is not used
 
 
 def building(relaxation: Relaxation) -> Cost:
@@ -58,6 +58,6 @@ def peak_bytes(relaxation: Relaxation) -> int:
 
 def _newton_bytes(relaxation: Relaxation) -> float:
     shape = relaxation.shape
-    is_small = shape.unknowns <= _MAX_NEWTON_UNKNOWNS
-    is_narrow = relaxation.sparsity is not None and shape.widths.max(initial=0) <= _MAX_NEWTON_WIDTH
+    is_small = shape.unknowns <= MAX_NEWTON_UNKNOWNS
+    is_narrow = relaxation.sparsity is not None and shape.widths.max(initial=0) <= MAX_NEWTON_WIDTH
     return costs.interior_point(shape).memory if is_small or is_narrow else 0

@@ -40,6 +40,10 @@ class System:
         return [max(item.polynomial.degree, next(least)) for item in self.problem.system]
 
     @cached_property
+    def has_only_odd_inequalities(self) -> bool:
+        return all(self.degrees[number] % 2 for number in self.inequalities)
+
+    @cached_property
     def signs(self) -> SignClasses:
         invariant = [self.cost.monomials, *(terms.monomials for terms in self.inequalities.values())]
         return SignClasses(self.ring, invariant, [terms.monomials for terms in self.equalities.values()])
