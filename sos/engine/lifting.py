@@ -1,17 +1,20 @@
 """Carry findings back through each reduction. Certificates meet the checker again at every stage."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from sos.algebra.numbers import binary_value, to_float, to_floats
 from sos.conic import integers
 from sos.engine.workspace import Workspace
+from sos.moments.maps import Listed, MomentMap
 from sos.moments.pseudo import PseudoExpectation
 from sos.points import Solution
 from sos.points.answers import Answer, Minimizers
 from sos.points.problem import FloatProblem
 from sos.reductions.task import Reduction
+from sos.relaxation.ring import Ring
 
 _SAME_BOUND = 1e-9  # the gap within which a lifted bound is taken for the outer one
 
@@ -56,17 +59,35 @@ def _solution(reduction: Reduction, solution: Solution, system: FloatProblem) ->
     return Solution(values, to_float(reduction.level + reduction.unit * binary_value(solution.cost)), system)
 
 
+class _Deferred(MomentMap):
+    """Lifting is exact and can cost more than solving, so it waits for the first question."""
+
+    is_exact = False
+
+    def __init__(self, ring: Ring, inner: PseudoExpectation, reduction: Reduction) -> None:
+        self.ring, self.complete = ring, inner.functional.complete
+        self._inner, self._reduction = inner, reduction
+
+    @cached_property
+    def _lifted(self) -> Listed:
+        monomials, values = self._inner.functional.listed(self._inner.degree)
+        exact = integers.exactly(np.nan_to_num(values))
+        monomials, exact = self._reduction.moments(monomials, exact, self.complete)
+        return Listed(self.ring, monomials, to_floats(exact), self.complete)
+
+    def normal(self, monomials: np.ndarray, strict: bool) -> np.ndarray:
+        return self._lifted.normal(monomials, strict)
+
+    def listed(self, degree: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._lifted.listed(degree)
+
+
 class _LiftedMoments(PseudoExpectation):
     """Moments of the outer variables. Points come from the inner ones, where floats tell them apart."""
 
     def __init__(self, reduction: Reduction, inner: PseudoExpectation, system: FloatProblem) -> None:
-        monomials, values = inner.functional.listed(inner.degree)
-        complete = inner.functional.complete
-        monomials, exact = reduction.moments(monomials, integers.exactly(np.nan_to_num(values)), complete)
-        super().__init__(
-            system.problem, inner.degree, monomials, to_floats(exact), ring=system.ring, complete=complete
-        )
         self._reduction, self._inner, self._system = reduction, inner, system
+        self._hold(system.problem, inner.degree, _Deferred(system.ring, inner, reduction))
 
     def minimizers(self, tolerance: float = 1e-4, seed: int = 0) -> Minimizers:
         found = self._inner.minimizers(tolerance, seed)

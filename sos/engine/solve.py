@@ -87,6 +87,8 @@ def explain(
         main = simplified(work.stage)
         _require_room(work, main.task)
         steps += planned_steps([*plan(main, options), *last_resort(work.stage)])
+    if work.budget.interrupted:  # half a plan is no answer
+        raise KeyboardInterrupt
     return Explanation(steps)
 
 

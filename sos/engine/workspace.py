@@ -20,7 +20,6 @@ from sos.engine.options import Options
 from sos.moments.pseudo import PseudoExpectation
 from sos.points import LocalSearch
 from sos.points.tree_samples import tree_samples
-from sos.reductions.lower_degree import LowerDegree
 from sos.reductions.stage import Stage
 from sos.reductions.task import Reduction, Task
 from sos.relaxation.relaxation import Relaxation
@@ -58,7 +57,7 @@ class Workspace:
                 options = replace(options, gap=policy.SIGN_GAP, until_optimal=False, until_positive=True)
             ledger = ledger.inner(task.system, task.even_degree, options, reduction.level, reduction.unit)
         work = Workspace(stage, ledger, self.budget, self)
-        if ledger is self.ledger or isinstance(reduction, LowerDegree):
+        if ledger is self.ledger or not reduction.keeps_degree:
             work.search = self.search
             ledger.offer_solution(self.search.best)
         return work
@@ -95,7 +94,7 @@ class Workspace:
         """Whether exact moments of this relaxation are a pseudo-expectation of the user's degree."""
         reductions = self.stage.reductions
         is_whole = not self.relaxation.sparsity or any(each.completes_moments for each in reductions)
-        return is_whole and not any(isinstance(each, LowerDegree) for each in reductions)
+        return is_whole and all(each.keeps_degree for each in reductions)
 
     @cached_property
     def affine(self) -> Affine:

@@ -16,6 +16,8 @@ class LowerDegree(Reduction):
     of the lower degree, which the linear constraints do not, so on a box there is always a bound.
     """
 
+    keeps_degree = False
+
     @classmethod
     def apply(cls, outer: Task, degree: int) -> "LowerDegree | None":
         """Constraints of a higher degree are left out."""

@@ -63,6 +63,7 @@ class Reduction:
     keeps_value = True  # and so do the two relaxations' values and moments
     seeks_sign = False  # all that matters inside is whether the cost is positive
     completes_moments = False  # those of a sparse relaxation inside give a pseudo-expectation outside
+    keeps_degree = True  # if not, the variables stay, and inner moments are too few for the outer task
     level, unit = ZERO, ONE  # the outer cost is level + unit * the inner cost
 
     def __init__(self, outer: Task, task: Task) -> None:

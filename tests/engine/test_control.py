@@ -42,6 +42,15 @@ def test_ctrl_c_returns_the_best_bound_and_restores_the_handler():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+def test_ctrl_c_in_explain_gives_no_partial_plan(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sos.engine.solve.plan", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sos.explain(sos.problems.maxcut(nx.cycle_graph(5)))
+
+
 def test_until_optimal_stops_before_the_gap_closes():
     problem = sos.problems.maxcut(nx.complete_graph(17))
     result = sos.solve(problem, 4, until_optimal=True, gap=1e-12)

@@ -62,7 +62,7 @@ def test_a_failed_factorisation_is_a_reason_to_stop(monkeypatch):
 @pytest.mark.parametrize("name", ["interior point", "splitting"])
 def test_no_step_starts_past_the_cutoff_and_more_time_lets_the_run_go_on(name):
     run, budget = SOLVERS[name].start(cycle().sdp), Budget()
-    run.advance(0.1, lambda: True)
+    run.advance(0.1, iter([True, False]).__next__)  # one step: a few more may solve this exactly
     budget.cutoff = budget.start
     with budget.running():
         assert not iterates(run)
