@@ -12,20 +12,20 @@ import numpy as np
 from sos.certificate import Certificate
 from sos.certify.definite import Centre
 from sos.certify.kernel import simple_echelon, spectral_splits
+from sos.certify.margin import POSITIVE, widest_moments
 from sos.certify.moments import moment_certificate
 from sos.conic.sdp import SDP, Iterate
 from sos.relaxation.layout import Block, Equation, Layout
 from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
-from sos.solvers.cone import is_definite, least_eigenvalue
+from sos.solvers.cone import is_definite
 from sos.solvers.run import Proceed, Run
 
 Watch = Callable[[Iterate, np.ndarray], bool]  # sees an iterate and its moments, and says whether to stop
 
 _MAX_REDUCTIONS = 12
-_CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which moments are far enough inside
-_POSITIVE, _ZERO = 1e-9, 1e-6  # margins
+_ZERO = 1e-6  # a margin
 _SPECTRAL_GAP = 1e3  # between the eigenvalues that are kept and those that count as zero
 
 
@@ -43,7 +43,7 @@ class Interior:
             moments = moments[relaxation.tables.find(self.relaxation.tables.monomials)]
         if self.relaxation.sdp.equalities.shape[0] == 1 and moments[0] == 1:
             return moments
-        return self.affine.nearest_moments(self.relaxation.sdp.operator @ moments)
+        return self.affine.onto_equations(moments)
 
     def certificate(self, moments: np.ndarray, share: float) -> Certificate | None:
         return moment_certificate(self.relaxation.tables, self.centre.mix(moments, share))
@@ -76,19 +76,14 @@ def interior_of(
         flat[sdp.blocks.diagonal] -= 0.02 * flat[sdp.blocks.diagonal].mean()
         if is_definite(sdp.blocks, flat):
             return Interior(relaxation, affine, Centre(sdp, moments))
-        run = start(sdp.margin_program())
-        while (found := run.advance(0.1, proceed)) is not None:
-            iterate, most = found.without_margin(), -found.bound
-            moments = affine.nearest_moments(sdp.operator @ iterate.moments)
-            margin = least_eigenvalue(sdp.blocks, sdp.operator @ moments, backend)
-            best = Interior(relaxation, affine, Centre(sdp, moments)) if margin > _POSITIVE else best
-            if margin > max(_POSITIVE, _CLEAR_SHARE * most):
+        for found in widest_moments(sdp, affine.onto_equations, start, proceed, backend):
+            margin, most = found.margin, found.most
+            if margin > POSITIVE:
+                best = Interior(relaxation, affine, Centre(sdp, found.moments))
+            if watch(found.iterate, found.moments) if watch else most < -_ZERO and margin > 2 * most:
                 break
-            is_negative = most < -_ZERO and margin > 2 * most
-            if (watch(iterate, moments) if watch else is_negative) or not proceed():
-                break
-            is_zero = margin <= _POSITIVE and max(abs(most), -margin) < _ZERO
-            if is_zero and (reduced := _without_forced_kernel(relaxation, iterate.gram)):
+            is_zero = margin <= POSITIVE and max(abs(most), -margin) < _ZERO
+            if is_zero and proceed() and (reduced := _without_forced_kernel(relaxation, found.iterate.gram)):
                 break
         if reduced is None:
             return best

@@ -1,10 +1,10 @@
-"""Maximise the least eigenvalue of the Gram matrix, in floating point.
+"""Maximise the least eigenvalue on either side, in floating point.
 
-A positive optimum gives a solution well inside the cone. At zero, the moment side tends to a PSD functional
+A positive optimum gives a solution well inside the cone. At zero, the other side tends to a PSD matrix
 that is orthogonal to every solution.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +13,17 @@ from sos.algebra.numbers import to_float, to_floats
 from sos.budget import bytes_left
 from sos.certify.rounding import ExactGram, Rounding
 from sos.conic.sdp import SDP, Iterate
+from sos.solvers.backend import Backend
 from sos.solvers.cone import least_eigenvalue
 from sos.solvers.interior import InteriorPoint
 from sos.solvers.registry import INTERIOR_POINT, SOLVERS, SPLITTING
-from sos.solvers.run import Proceed, Run, Shape, Stop
+from sos.solvers.run import Proceed, Run, Shape, Stop, follow, is_finite
 from sos.solvers.schur import is_cheap
 
 QUICK_WORK, MAX_WORK = 2e7, 2.5e8  # for which high precision takes about a second, and half a minute
+POSITIVE = 1e-9  # the least margin of moments that counts
 _INTERIOR_POINT_UNKNOWNS = 4000
+_PACE = 0.05  # of the error, from one iterate to the next
 _CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
 _WIDER, _WIDEST = 30, 1e10  # a second start over the last iterate, and the size past which none helps
 _PATIENCE, _NEAR_END = 20, 1e-3  # steps, within which a start that is wide enough reaches this centrality
@@ -48,11 +51,11 @@ class Effort:
 
     def iterates(self, sdp: SDP, may_widen: bool = False) -> Iterator[Iterate]:
         """The interior-point method stalls on solutions far larger than its start, so that may be widened."""
-        if not (_is_finite(sdp.cost, sdp.operator.data, sdp.equalities.data) and self.proceed()):
+        if not (is_finite(sdp.cost, sdp.operator.data, sdp.equalities.data) and self.proceed()):
             return
         run = self.start(sdp)
         if not (may_widen and isinstance(run, InteriorPoint)):
-            yield from _follow(run, self.proceed)
+            yield from follow(run, _PACE, self.proceed)
             return
 
         def size() -> float:
@@ -61,24 +64,13 @@ class Effort:
         def is_hopeful() -> bool:
             return run.count < _PATIENCE or run.centrality < _NEAR_END or not _WIDER < size() < _WIDEST
 
-        yield from _follow(run, lambda: self.proceed() and is_hopeful())
+        yield from follow(run, _PACE, lambda: self.proceed() and is_hopeful())
         if run.stop is not Stop.CONVERGED and _WIDER < size() < _WIDEST:
             wider = InteriorPoint(
                 sdp.with_cost(sdp.cost / run.scale), np.full(sdp.blocks.row_count, _WIDER * size())
             )
-            for found in _follow(wider, self.proceed):
+            for found in follow(wider, _PACE, self.proceed):
                 yield Iterate(found.moments, found.gram * run.scale, found.multipliers * run.scale)
-
-
-def _follow(run: Run, proceed: Proceed) -> Iterator[Iterate]:
-    while proceed() and (iterate := run.advance(0.05, proceed)) is not None:
-        if not _is_finite(iterate.moments, iterate.gram, iterate.multipliers):
-            return
-        yield iterate
-
-
-def _is_finite(*arrays: np.ndarray) -> bool:
-    return all(np.isfinite(array).all() for array in arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +112,33 @@ def widest_margin(rounding: Rounding, effort: Effort) -> Iterator[InnerGram | tu
                     yield InnerGram(exact, gram, multipliers)
                     return
         yield np.append(0, iterate.moments[1:-1]), abs(most)
+
+
+@dataclass(frozen=True, eq=False)
+class InnerMoments:
+    """`moments` meet the equations and have the least eigenvalue `margin`. None has more than `most`."""
+
+    iterate: Iterate
+    moments: np.ndarray
+    margin: float
+    most: float
+
+
+def widest_moments(
+    sdp: SDP,
+    nearest: Callable[[np.ndarray], np.ndarray],
+    start: Callable[[SDP], Run],
+    proceed: Proceed,
+    backend: Backend | None = None,
+) -> Iterator[InnerMoments]:
+    """Ever wider margins, up to one that is clearly positive. `nearest` moves moments onto the equations."""
+    for found in follow(start(sdp.margin_program()), 0.1, proceed):
+        iterate, most = found.without_margin(), -found.bound
+        moments = nearest(iterate.moments)
+        margin = least_eigenvalue(sdp.blocks, sdp.operator @ moments, backend)
+        yield InnerMoments(iterate, moments, margin, most)
+        if margin > max(POSITIVE, _CLEAR_SHARE * most):
+            return
 
 
 def inner_gram(rounding: Rounding, effort: Effort) -> InnerGram | None:

@@ -118,8 +118,7 @@ class ConicProgram:
 
     def value(self, functional: np.ndarray) -> Rational:
         """The cost of a functional, once it is scaled to y[0] = 1."""
-        values = functional.astype(object)
-        return sum(self.cost * values[self.cost_moments], ZERO) / values[0]
+        return sum(self.cost * functional[self.cost_moments].astype(object), ZERO) / functional[:1].item()
 
     def with_cost(self, cost: Row) -> ConicProgram:
         cost = {moment: value for moment, value in cost.items() if value}

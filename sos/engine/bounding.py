@@ -21,7 +21,7 @@ from sos.engine.feasibility import find_interior
 from sos.engine.refinement import simple_bounds_near
 from sos.engine.workspace import Workspace
 from sos.solvers.registry import INTERIOR_POINT, SPLITTING
-from sos.solvers.run import Run
+from sos.solvers.run import Run, follow
 
 _INSIDE_STEPS, _INSIDE_SHARES = 600, (0.1, 0.01)  # for a matrix well inside: the shares of the cost given up
 _MARGIN_SHARES = 0.3, 30  # of the gap, to give up for a margin
@@ -118,7 +118,7 @@ class _Gap:
             def proceed(last: int = last) -> bool:
                 return self.budget.proceed() and self.budget.iterations < last
 
-            while proceed() and (iterate := run.advance(0.3, proceed)) is not None:
+            for iterate in follow(run, 0.3, proceed):
                 self._consider_gram(iterate.gram + shift)
                 if self.candidate and self.candidate.deficit < -margin / 3:
                     self.inside = self.candidate

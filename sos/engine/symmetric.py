@@ -3,12 +3,11 @@
 Whatever this leaves unsettled, such as a program with no interior, goes on to the general stages.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.linalg import qr
 
 from sos.certify.identity import gram_certificate
+from sos.certify.margin import widest_moments
 from sos.conic.sdp import SDP, Blocks, Iterate
 from sos.engine import policy
 from sos.engine.workspace import Workspace
@@ -20,7 +19,7 @@ from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import NormalAffine
 from sos.solvers.cone import is_definite, least_eigenvalue
 from sos.solvers.registry import INTERIOR_POINT
-from sos.solvers.run import Solver
+from sos.solvers.run import Solver, follow
 
 _FINE_GAP = 1e-8  # a few more steps on small blocks are nearly free
 
@@ -55,7 +54,7 @@ class _Route:
         whole, blocks = self.whole, self.whole.blocks
         self.affine = NormalAffine(whole)
         random = np.random.default_rng(0)
-        samples = [self._nearest_moments(random.standard_normal(len(whole.cost))) for _ in range(3)]
+        samples = [self.affine.onto_equations(random.standard_normal(len(whole.cost))) for _ in range(3)]
         self.is_solvable = np.abs(whole.equalities @ samples[0] - whole.right_side).max() < 1e-7
         kept, self._kernel = [], np.zeros(blocks.cell_count)
         views = [blocks.matrices(whole.operator @ sample) for sample in samples]
@@ -69,13 +68,8 @@ class _Route:
         sizes = np.array([len(cells) for cells in kept], np.int64)
         self.sdp = SDP(whole.cost, Blocks(sizes), whole.operator[self._cells], whole.equalities)
 
-    def _nearest_moments(self, moments: np.ndarray) -> np.ndarray:
-        return self.affine.nearest_moments(self.whole.operator @ moments)
-
-    def _clear_moments(self, iterate: Iterate) -> np.ndarray | None:
-        moments = self._nearest_moments(iterate.moments)
-        is_clear = is_definite(self.sdp.blocks, self.reduction.cleared_blocks(moments)[self._cells])
-        return moments if is_clear else None
+    def _is_clear(self, moments: np.ndarray) -> bool:
+        return is_definite(self.sdp.blocks, self.reduction.cleared_blocks(moments)[self._cells])
 
     def _clear_gram(self, iterate: Iterate, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """The kernel's squares are multiples of the equalities, and make the matrix definite for free."""
@@ -83,13 +77,6 @@ class _Route:
         gram[self._cells] += iterate.gram
         gram, multipliers = self.affine.nearest_gram(gram, cost)
         return (gram, multipliers) if self.reduction.gram_is_clear(gram) else None
-
-    def _iterates(self, sdp: SDP) -> Iterator[Iterate]:
-        run = INTERIOR_POINT.start(sdp)
-        while (iterate := run.advance(0.1, self.budget.proceed)) is not None:
-            yield iterate
-            if self.budget.expired:
-                return
 
     def _prove(self, gram: tuple[np.ndarray, np.ndarray], refute: bool) -> bool:
         full = self.reduction.full_gram(*gram)
@@ -100,10 +87,10 @@ class _Route:
         ledger, cost = self.ledger, self.sdp.cost
         gram, moments, last = None, None, None
         low, high = -np.inf, np.inf
-        for last in self._iterates(self.sdp):
+        for last in follow(INTERIOR_POINT.start(self.sdp), 0.1, self.budget.proceed):
             if (found := self._clear_gram(last, cost)) and found[1][0] > low:
                 gram, low = found, float(found[1][0])
-            if (inside := self._clear_moments(last)) is not None and cost @ inside < high:
+            if self._is_clear(inside := self.affine.onto_equations(last.moments)) and cost @ inside < high:
                 moments, high = inside, float(cost @ inside)
             gap = ledger.between(low, float(cost @ last.moments))
             self.budget.report("solve", ledger.signed(low), ledger.signed(float(cost @ last.moments)), gap)
@@ -114,7 +101,7 @@ class _Route:
         self.budget.report("certify")
         if last is None or not (gram and self._prove(gram, False)):
             return moments is not None or ledger.pseudo is not None
-        estimate, sdp = self._nearest_moments(last.moments), self.sdp
+        estimate, sdp = self.affine.onto_equations(last.moments), self.sdp
         deficit = max(0, -least_eigenvalue(sdp.blocks, sdp.operator @ estimate))
         if deficit < 1e-6 or moments is not None:
             slack = deficit * float(last.gram[sdp.blocks.diagonal].sum())
@@ -128,12 +115,14 @@ class _Route:
 
     def decide(self) -> None:
         """Maximise the least eigenvalue until its sign is plain."""
-        for found in self._iterates(self.sdp.margin_program()):
+        for found in widest_moments(
+            self.sdp, self.affine.onto_equations, INTERIOR_POINT.start, self.budget.proceed
+        ):
             self.budget.report("feasibility")
-            iterate = found.without_margin()
-            if (moments := self._clear_moments(iterate)) is not None:
+            iterate = found.iterate
+            if self._is_clear(found.moments):
                 if not self.ledger.problem.sense:
-                    self.ledger.offer(self.reduction.moment_certificate(moments))
+                    self.ledger.offer(self.reduction.moment_certificate(found.moments))
                 return
             gram = self._clear_gram(iterate, np.zeros_like(self.sdp.cost)) if iterate.bound > 0 else None
             if gram and gram[1][0] > 0.5 * iterate.bound and self._prove(gram, True):

@@ -134,6 +134,9 @@ class Affine:
         """The moments, among those that meet the equalities, whose blocks are nearest to `matrix`."""
         return self.solve(self.operator.T @ matrix)[0]
 
+    def onto_equations(self, moments: np.ndarray) -> np.ndarray:
+        return self.nearest_moments(self.operator @ moments)
+
     def nearest_gram(
         self, gram: np.ndarray, cost: np.ndarray, bound: float | None = None
     ) -> tuple[np.ndarray, np.ndarray]:

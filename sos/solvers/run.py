@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -117,6 +117,20 @@ class Run(Protocol):
 
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
         """Aim to multiply the error by `factor`. May return sooner; None when no better iterate will come."""
+
+
+def follow(run: Run, factor: float, proceed: Proceed) -> Iterator[Iterate]:
+    """A run's finite iterates, each with about `factor` times the error of the one before."""
+    while (iterate := run.advance(factor, proceed)) is not None:
+        if not is_finite(iterate.moments, iterate.gram, iterate.multipliers):
+            return
+        yield iterate
+        if not proceed():
+            return
+
+
+def is_finite(*arrays: np.ndarray) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
 
 
 @dataclass(frozen=True, eq=False)
