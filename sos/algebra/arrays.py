@@ -10,6 +10,8 @@ import numpy as np
 from sos.algebra.numbers import Rational, to_rational
 from sos.errors import InputError
 
+_FLOAT_DIGITS = 17  # the most that a shortest decimal has
+_RUNS_AT_ONCE = 4096  # a decimal takes thirteen times the room of its float
 _FLOAT_SUM_DIGITS = 700  # sums of float64 decimals, from 1e-324 to 1e308, are exact at this precision
 
 
@@ -61,13 +63,25 @@ def nonzero_entries(data: Any) -> tuple[tuple[int, ...], np.ndarray, np.ndarray]
     if array.dtype.kind in "OU":
         array = exact_array(array)
     present = np.atleast_1d(array).astype(bool)
-    return array.shape, np.array(np.nonzero(present)), np.atleast_1d(array)[present]
+    kind = np.int8 if max(present.shape) < 2**7 else np.int32  # the indices of a tensor outweigh its values
+    axes = np.indices(present.shape, kind, sparse=True)
+    indices = np.array([np.broadcast_to(axis, present.shape)[present] for axis in axes])
+    return array.shape, indices, np.atleast_1d(array)[present]
 
 
-def exact_sums(values: np.ndarray, starts: np.ndarray) -> list[Rational]:
-    """The exact sum of each run of `values` that begins at one of `starts`."""
+def exact_sums(values: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, int]:
+    """The exact sum of each run of non-zero `values` that begins at one of `starts`, over one denominator.
+
+    The numerators are integers if the values are float64, and otherwise rationals.
+    """
     if values.dtype != np.float64:
-        return np.add.reduceat(exact_array(values), starts).tolist()
+        return np.add.reduceat(exact_array(values), starts), 1
+    places = max(0, _FLOAT_DIGITS - Decimal(np.abs(values).min()).adjusted())
+    sums, bounds = np.empty(len(starts), object), np.append(starts, len(values))
     with localcontext(prec=_FLOAT_SUM_DIGITS):
-        sums = np.add.reduceat(np.fromiter(_decimals(values), object, len(values)), starts)
-    return [Rational(*value.as_integer_ratio()) for value in sums]
+        for first in range(0, len(starts), _RUNS_AT_ONCE):
+            own = bounds[first : first + _RUNS_AT_ONCE + 1]
+            decimals = np.fromiter(_decimals(values[own[0] : own[-1]]), object)
+            totals = np.add.reduceat(decimals, own[:-1] - own[0])
+            sums[first : first + len(totals)] = [int(total.scaleb(places)) for total in totals]
+    return sums, 10**places

@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
@@ -130,6 +130,15 @@ class Polynomial:
             return None
         pairs = [(weight, Polynomial(root)) for weight, root in found if any(root)]
         return pairs, sum((weight for weight, root in found if not any(root)), ZERO)
+
+    @property
+    def coefficients(self) -> Collection[Rational]:
+        """This and `term_degrees` go through the terms in order."""
+        return self.terms.values()
+
+    @property
+    def term_degrees(self) -> Collection[int]:
+        return list(map(len, self.terms))
 
     @property
     def scale(self) -> Rational:

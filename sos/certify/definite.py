@@ -65,17 +65,22 @@ def lift_gram(
     return found and (found[1], multipliers + found[0] * direction.multipliers)
 
 
+def free_direction(affine: Affine) -> Direction | None:
+    """On cubes and spheres, the identity is a Gram matrix of a constant."""
+    identity = affine.sdp.blocks.identity()
+    gram, multipliers = affine.nearest_gram(identity, np.zeros_like(affine.sdp.cost))
+    return Direction(identity, multipliers, 1.0) if np.abs(gram - identity).max(initial=0) <= 1e-12 else None
+
+
 def find_direction(affine: Affine, backend: Backend, rounds: int, proceed: Proceed) -> Direction | None:
     """A definite Gram matrix of a constant R: a proof that the blocks' traces add up to at most R.
 
-    On cubes the identity is one. Elsewhere it comes from roughly maximising the trace, and `proceed` is
-    heeded only once there is one, since without it there is no bound at all.
+    It comes from roughly maximising the trace, and `proceed` is heeded only once there is one, since
+    without it there is no bound at all.
     """
     sdp = affine.sdp
     identity, zero = sdp.blocks.identity(), np.zeros_like(sdp.cost)
     gram, multipliers = affine.nearest_gram(identity, zero)
-    if np.allclose(gram, identity, rtol=0, atol=1e-12):
-        return Direction(identity, multipliers, 1.0)
     run = Splitting(affine, -(sdp.operator.T @ identity), backend, first_steps=10)
     best, trace = None, 0.0
     for _ in range(rounds):

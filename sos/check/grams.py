@@ -25,7 +25,8 @@ class Stack:
         order = np.lexsort((self.columns, self.rows, self.owners))
         mirror = np.lexsort((self.rows, self.columns, self.owners))
         unmatched = (self.rows[order] != self.columns[mirror]) | (self.columns[order] != self.rows[mirror])
-        unmatched |= self.values[order] != self.values[mirror]
+        if self.values[order].tolist() != self.values[mirror].tolist():  # quick on one object listed twice
+            unmatched |= self.values[order] != self.values[mirror]
         suspects = (self.integers != self.integers.mT).any(axis=(1, 2))
         suspects[self.owners[order[unmatched]]] = True
         for k in np.flatnonzero(suspects).tolist():  # asymmetric parts can have a symmetric sum

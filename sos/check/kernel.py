@@ -57,6 +57,8 @@ def narrowed(integers: np.ndarray) -> np.ndarray:
 def distinct_rows(matrix: np.ndarray) -> np.ndarray:
     """The numbers of the rows left when those that repeat another, or its negative, are dropped."""
     spend(100 * matrix.size, 50 * matrix.size)
+    if len(set(np.abs(matrix[:, :: 1 + len(matrix) // 32]).sum(axis=1).tolist())) == len(matrix):
+        return np.arange(len(matrix))
     first: dict[tuple[int, ...], int] = {}
     for number, (row, lead) in enumerate(zip(matrix.tolist(), (matrix != 0).argmax(axis=1), strict=True)):
         first.setdefault(tuple(row if row[lead] > 0 else [-entry for entry in row]), number)

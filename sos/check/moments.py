@@ -39,7 +39,8 @@ def check_moments(certificate: Certificate, proof: Moments) -> None:
     if (mass := expectation(Polynomial.constant(1))) != 1:
         raise Rejected("normalisation", f"E[1] is {number_text(mass)}, not 1")
     if certificate.problem.objective is not None:
-        check_value(certificate, expectation(certificate.problem.objective))
+        cost = expectation(certificate.problem.cost)
+        check_value(certificate, cost if certificate.problem.sense == "minimize" else -cost)
     conditions.require_affordable(1)
     conditions.check_equalities(expectation)
     for number, _, matrix in conditions.matrices(expectation):

@@ -1,6 +1,8 @@
 """Proofs made of true solutions: a distribution on some, or a curve along which the cost is unbounded."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from math import prod
 
 from flint import fmpq_poly
@@ -76,10 +78,12 @@ def _require_affordable(problem: Problem, points: int, order: int, bits: int, co
     A sum of monomials can grow as long as the d-th power of a `common` denominator of this many bits.
     """
     polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
-    lengths = [len(monomial) for polynomial in polynomials for monomial in polynomial.terms]
-    products = sum(d * (d * order + 1) * (1 + d * bits // 256) for d in lengths)
+    lengths = list(chain.from_iterable([polynomial.term_degrees for polynomial in polynomials]))
+    products = sum(
+        count * d * (d * order + 1) * (1 + d * bits // 256) for d, count in Counter(lengths).items()
+    )
     require_within(points * (4 * len(polynomials) + products // 4), MAX_WORDS, "words of exact numbers")
-    coefficients = common_bits(value for polynomial in polynomials for value in polynomial.terms.values())
+    coefficients = common_bits(value for polynomial in polynomials for value in polynomial.coefficients)
     sums = arithmetic(len(lengths), coefficients + max(lengths, default=0) * common) / 2
     each = min(40 + (order + 1) * bits / 8, 250)  # nanoseconds for a word; short factors are quick
     spend(points * (4000 * len(polynomials) + 500 * sum(lengths) + each * products + sums))

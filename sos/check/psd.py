@@ -13,7 +13,13 @@ from sos.certificate import ExactMatrix
 from sos.certificate.limits import MAX_ELIMINATION, clear_denominators, require_numbers, require_within, spend
 from sos.check.definite import proves_definite
 from sos.check.grams import Stack
-from sos.check.hints import better_conditioned, has_negative_direction, to_floats
+from sos.check.hints import (
+    better_conditioned,
+    has_negative_direction,
+    spectrum,
+    to_floats,
+    without_whole_relations,
+)
 from sos.check.kernel import bit_length, distinct_rows, spanning_columns
 from sos.check.wellformed import require_matrices
 
@@ -78,8 +84,10 @@ def _block_is_psd(matrix: np.ndarray) -> bool:
         return True
     rows = distinct_rows(matrix)
     if len(rows) == len(matrix):
-        if has_negative_direction(matrix, floats):
+        if has_negative_direction(matrix, eigen := spectrum(matrix, floats)):
             return False
+        rows = without_whole_relations(matrix, eigen)
+    if len(rows) == len(matrix):
         rows = spanning_columns(matrix)
     if len(rows) < len(matrix):
         return integers_are_psd(matrix[np.ix_(rows, rows)])
@@ -95,7 +103,7 @@ def _nearly_singular_is_psd(matrix: np.ndarray, floats: np.ndarray) -> bool:
         floats = to_floats(congruent)
         if proves_definite(floats[None])[0]:
             return True
-        if has_negative_direction(congruent, floats):
+        if has_negative_direction(congruent, spectrum(congruent, floats)):
             return False
     return eliminate(matrix)
 

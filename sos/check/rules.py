@@ -13,11 +13,12 @@ result independent of the order of rewriting, so every multiple of a rule has th
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
+from sos.algebra.dense import TensorForm
 from sos.algebra.names import shorten, shown
 from sos.algebra.polynomial import monomial_text
 from sos.certificate.limits import spend
@@ -121,12 +122,27 @@ class Rules:
 
     def terms(self, polynomials: Sequence[Polynomial]) -> TermArrays:
         """The terms of the polynomials, in order and without rewriting."""
-        tables = [polynomial.terms for polynomial in polynomials]
+        listed = [polynomial.coefficients for polynomial in polynomials]
+        parts = [self.encode([])]
+        for are_arrays, group in groupby(polynomials, lambda polynomial: isinstance(polynomial, TensorForm)):
+            run = list(group)
+            parts += (
+                map(self._encode_form, run)
+                if are_arrays
+                else [self.encode([m for p in run for m in p.terms])]
+            )
         return TermArrays(
-            self.encode(list(chain.from_iterable(tables))),
-            np.fromiter(chain.from_iterable(map(dict.values, tables)), object),
-            np.repeat(np.arange(len(tables)), np.fromiter(map(len, tables), np.int64)),
+            joined(parts),
+            np.fromiter(chain.from_iterable(listed), object),
+            np.repeat(np.arange(len(listed)), np.fromiter(map(len, listed), np.int64)),
         )
+
+    def _encode_form(self, form: Polynomial) -> np.ndarray:
+        assert isinstance(form, TensorForm)
+        require_room(form.factors.shape[1], form.degree)
+        array = self.encode([(letter,) for letter in form.letters])[0][form.factors]
+        sort_factors(array)
+        return array
 
     def text(self, monomial: np.ndarray) -> str:
         return shorten(shown(monomial_text(tuple(self.names[k - 1] for k in monomial if k))))

@@ -137,18 +137,19 @@ class Blocks:
         flat[self.diagonal] = 1
         return flat
 
-    def symmetrised(self, flat: np.ndarray) -> np.ndarray:
-        mean = np.empty_like(flat)
+    def symmetrised(self, flat: Any, xp: Any = np) -> Any:
+        """Here and in `outer`, `xp` is the namespace of the arrays."""
+        mean = xp.empty_like(flat)
         for stack, target in zip(self.stacks(flat), self.stacks(mean), strict=True):
-            np.add(stack, stack.mT, out=target)
+            xp.add(stack, stack.mT, out=target)
         mean /= 2
         return mean
 
-    def outer(self, rows: np.ndarray) -> np.ndarray:
+    def outer(self, rows: Any, xp: Any = np) -> Any:
         """The flat matrix whose cell (i, j) is rows[i] * rows[j]."""
-        flat = np.empty(self.cell_count)
+        flat = xp.empty(self.cell_count, dtype=xp.result_type(rows, xp.float32), device=rows.device)
         for stack, part in zip(self.stacks(flat), self.row_stacks(rows), strict=True):
-            np.multiply(part[:, :, None], part[:, None, :], out=stack)
+            xp.multiply(part[:, :, None], part[:, None, :], out=stack)
         return flat
 
 

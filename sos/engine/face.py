@@ -13,29 +13,32 @@ from sos.solvers.face import Face
 from sos.solvers.registry import FACE
 from sos.solvers.run import Given
 
-_TRIES = 3
+_TRIES, _PATIENT_STEPS = 4, 40
 _MAX_OPTIMA = 1500
 _MAX_LOSS = 1e-5  # of the relative gap, of which a tenth may go to meeting the face roughly
 
 
-def prove_best(work: Workspace) -> np.ndarray | None:
+def prove_best(work: Workspace, is_likely: bool) -> np.ndarray | None:
     """Offer a bound if the optima are new and prove tight. Out of time, give the last Gram matrix."""
     ledger, budget = work.ledger, work.budget
     if work.search.best is None or budget.expired or len(work.faces) == _TRIES:
         return None
     optima, cost = _optima(work), work.search.best.cost
-    if (cost, len(optima)) in work.faces:
+    if (cost, len(optima), is_likely) in work.faces:
         return None
-    work.faces.append((cost, len(optima)))
+    work.faces.append((cost, len(optima), is_likely))
     ledger.offer_solution(work.search.best)
     moments = evaluate(work.relaxation.tables.monomials, optima[:1])[0]
     loss = min(work.options.gap, _MAX_LOSS) * ledger.unit_at(cost) / 10
     rows = work.relaxation.rows_at(optima)
     face = FACE.start(
-        work.sdp, Given(work.backend, lambda: work.affine, rows=rows, moments=moments, loss=loss)
+        work.sdp,
+        Given(work.backend, lambda: work.affine, rows=rows, moments=moments, loss=loss, is_likely=is_likely),
     )
     patience = policy.patience(work.stage.task, work.options) / 4
     if (iterate := face.advance(0, partial(_proceed, work, face, patience))) is None:
+        if face.count == 0 or face.count >= _PATIENT_STEPS:  # more patience would change nothing
+            work.faces[-1:] = [(cost, len(optima), True)]
         return face.last_gram() if budget.expired else None
     lift, deficit = face.lift(), max(0.0, -face.least_on_kernel(iterate.gram))
     del face

@@ -50,6 +50,13 @@ def is_plain(system: System) -> bool:
     return system.is_bounded and (is_lone or bool(system.ring.domain.kinds.any()))
 
 
+def aims_inside(task: Task) -> bool:
+    """Whether both sides are known to have an interior: the only constraints are rules, or a lone sphere."""
+    system = task.system
+    others = len(system.equalities) + len(system.inequalities)
+    return system.is_bounded and others <= len(system.spheres) <= 1 and not task.relaxation.sparsity
+
+
 def keeps_sphere(task: Task) -> bool:
     """Substituting would hide it, and splitting needs it. The interior-point method does not."""
     system = task.system

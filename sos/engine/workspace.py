@@ -10,7 +10,7 @@ import numpy as np
 
 from sos.budget import Budget
 from sos.certificate import Certificate
-from sos.certify.definite import Direction, find_direction, is_clearly_definite, lift_gram
+from sos.certify.definite import Direction, find_direction, free_direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
 from sos.certify.precise import is_tiny
 from sos.conic.sdp import SDP
@@ -27,7 +27,7 @@ from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
 from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SPLITTING
-from sos.solvers.run import Given, Run, Solver
+from sos.solvers.run import Given, Losses, Run, Solver
 
 _HYPERPLANES = 32
 
@@ -40,7 +40,7 @@ class Workspace:
         self.options = ledger.options
         self.backend: Any = outer.backend if outer else backend_for(self.options.device)
         self.gram: np.ndarray | None = None
-        self.faces: list[tuple[float, int]] = []
+        self.faces: list[tuple[float, int, bool]] = []
         self._lifted: list[object] = []
 
     @staticmethod
@@ -106,15 +106,18 @@ class Workspace:
         system = self.stage.task.system
         return LocalSearch(system.problem, system.ring, self.options.seed, system.cost)
 
-    def start(self, sdp: SDP) -> Run:
+    def start(self, sdp: SDP, losses: Losses | None = None) -> Run:
         """The solver on this program, which is the relaxation's or one derived from it."""
         solver = SPLITTING if self.solver is LOW_RANK and sdp is not self.sdp else self.solver
-        return solver.start(
-            sdp, Given(self.backend, (lambda: self.affine) if sdp.operator is self.sdp.operator else None)
-        )
+        affine = (lambda: self.affine) if sdp.operator is self.sdp.operator else None
+        return solver.start(sdp, Given(self.backend, affine, losses=losses))
 
     def least_eigenvalue(self, flat: np.ndarray) -> float:
         return least_eigenvalue(self.sdp.blocks, flat, self.backend)
+
+    @cached_property
+    def free_direction(self) -> Direction | None:
+        return free_direction(self.affine)
 
     @cached_property
     def direction(self) -> Direction | None:
@@ -123,7 +126,9 @@ class Workspace:
         if not system.is_bounded and (self.solver is INTERIOR_POINT or not system.problem.system):
             return None
         rounds = policy.DIRECTION_ROUNDS[system.is_bounded]
-        return find_direction(self.affine, self.backend, rounds, lambda: not self.budget.expired)
+        return self.free_direction or find_direction(
+            self.affine, self.backend, rounds, lambda: not self.budget.expired
+        )
 
     def provable_bound(self, multipliers: np.ndarray, deficit: float) -> float:
         """What `prove` should achieve, given how far the Gram matrix's least eigenvalue is below zero."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Problem
 from sos.algebra.arrays import exact_sums, is_sparse, nonzero_entries, real_array
+from sos.algebra.dense import TensorForm
 from sos.errors import InputError
 from sos.problems.parts import numbered, on_bits, on_signs, pair, power_sum, require_size, require_terms, same
 from sos.problems.table import aligned, column_names, second_moments
@@ -75,11 +76,18 @@ def _form(array: Any, order: int | None = None) -> tuple[list[str], Polynomial]:
 
     # A monomial lists its names in text order, so sort each index tuple by that order and group equal ones.
     by_text = np.argsort(x)
-    factors = np.sort(np.argsort(by_text).astype(np.int32)[indices], axis=0)
-    keys = np.ravel_multi_index(tuple(factors), shape)
-    grouped = np.argsort(keys)
-    starts = np.flatnonzero(np.diff(keys[grouped], prepend=-1))
+    factors = np.argsort(by_text).astype(indices.dtype)[indices]
+    factors.sort(axis=0)
+    grouped = np.lexsort(factors[::-1])
+    factors, values = factors[:, grouped], values[grouped]
+    starts = np.flatnonzero(np.append(True, (factors[:, 1:] != factors[:, :-1]).any(axis=0)))
     require_terms(len(starts), "The objective")
-    monomials = zip(*np.array(x, object)[by_text][factors[:, grouped[starts]]].tolist(), strict=True)
-    sums = exact_sums(values[grouped], starts)
-    return x, Polynomial({monomial: value for monomial, value in zip(monomials, sums, strict=True) if value})
+    numerators, denominator = exact_sums(values, starts)
+    if not (kept := numerators.astype(bool)).any():
+        return x, Polynomial()
+    factors = factors[:, starts[kept]]
+    is_used = np.bincount(factors.ravel()) > 0
+    letters = [x[k] for k in by_text[np.flatnonzero(is_used)]]
+    return x, TensorForm(
+        letters, (np.cumsum(is_used, dtype=np.int32) - 1)[factors], numerators[kept], denominator
+    )

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain, compress
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem
+from sos.algebra import Problem
+from sos.algebra.squares import Coefficients, Monomial
 
 
 class Kind(IntEnum):
@@ -36,11 +38,9 @@ class Domain:
         return bool(self.kinds.any() or len(self.zero_pairs))
 
 
-def _binomial(polynomial: Polynomial) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+def _binomial(terms: Coefficients) -> tuple[Monomial, Monomial] | None:
     """The monomials (longer, shorter) of c * (longer - shorter)."""
-    if len(polynomial.terms) != 2:
-        return None
-    (first, a), (second, b) = polynomial.terms.items()
+    (first, a), (second, b) = terms.items()
     if a != -b:
         return None
     return (first, second) if len(first) > len(second) else (second, first)
@@ -50,38 +50,40 @@ def recognise(problem: Problem) -> Domain:
     """Split the problem's system into rewrite rules, other equalities and inequalities."""
     place = {name: i for i, name in enumerate(problem.variables)}
     kinds = [Kind.FREE] * len(place)
-    pending = {i: item.polynomial for i, item in enumerate(problem.system) if item.is_equality}
+    equalities = {i: item.polynomial.terms for i, item in enumerate(problem.system) if item.is_equality}
+    binomials = [
+        (i, pair) for i, terms in equalities.items() if len(terms) == 2 and (pair := _binomial(terms))
+    ]
 
-    for number, polynomial in list(pending.items()):
-        if (pair := _binomial(polynomial)) and len(set(pair[0] + pair[1])) == 1:
+    for number, pair in binomials:
+        if len(set(pair[0] + pair[1])) == 1:
             variable, kind = place[pair[0][0]], _UNIVARIATE.get((len(pair[0]), len(pair[1])))
             if kind and kinds[variable] in (Kind.FREE, kind):
                 kinds[variable] = kind
-                del pending[number]
+                del equalities[number]
 
-    zero_pairs = []
-    for number, polynomial in list(pending.items()):
-        if len(polynomial.terms) == 1 and polynomial.degree == 2:
-            i, j = (place[name] for name in next(iter(polynomial.terms)))
-            if i != j and Kind.SIGN not in (kinds[i], kinds[j]):
-                zero_pairs.append((i, j))
-                del pending[number]
+    products = {i: m for i, terms in equalities.items() if len(terms) == 1 for m in terms if len(m) == 2}
+    pairs = np.fromiter(map(place.__getitem__, chain(*products.values())), np.int64).reshape(-1, 2)
+    is_rule = (pairs[:, 0] != pairs[:, 1]) & (np.array(kinds, np.int64)[pairs] != Kind.SIGN).all(axis=1)
+    zero_pairs = pairs[is_rule]
+    for number in compress(products, is_rule.tolist()):
+        del equalities[number]
 
-    switches, paired = [], {variable for zero_pair in zero_pairs for variable in zero_pair}
-    for number, polynomial in list(pending.items()):
-        if (pair := _binomial(polynomial)) and len(pair[0]) == 2 and len(pair[1]) == 1:
+    switches, paired = [], set(zero_pairs.ravel().tolist())
+    for number, pair in binomials:
+        if number in equalities and len(pair[0]) == 2 and len(pair[1]) == 1:
             others = [place[name] for name in pair[0] if name != pair[1][0]]
             x, z = place[pair[1][0]], others[0] if len(others) == 1 else None
             if z is not None and kinds[x] == Kind.FREE and kinds[z] == Kind.BIT and z not in paired:
                 switches.append((x, z))
-                del pending[number]
+                del equalities[number]
 
     return Domain(
         kinds=np.array(kinds, np.int64),
-        zero_pairs=np.array(zero_pairs, np.int64).reshape(-1, 2),
+        zero_pairs=zero_pairs,
         switches=np.array(switches, np.int64).reshape(-1, 2),
-        equalities=tuple(number for number, polynomial in pending.items() if polynomial.terms),
+        equalities=tuple(number for number, terms in equalities.items() if terms),
         inequalities=tuple(
-            i for i, item in enumerate(problem.system) if item.polynomial.terms and not item.is_equality
+            i for i, item in enumerate(problem.system) if not item.is_equality and item.polynomial
         ),
     )

@@ -50,7 +50,7 @@ def needed_bytes(relaxation: Relaxation) -> float:
 def peak_bytes(relaxation: Relaxation) -> int:
     """Of the whole process, with the Newton system if the interior-point method may be used."""
     problem = relaxation.problem
-    terms = len(problem.cost.terms) + sum(len(item.polynomial.terms) for item in problem.system)
+    terms = len(problem.cost.coefficients) + sum(len(item.polynomial.terms) for item in problem.system)
     symmetry = min(_SYMMETRY_PER_CELL * relaxation.products.cells, _MAX_SYMMETRY) if problem.symmetry else 0
     solving = needed_bytes(relaxation) + max(symmetry, _newton_bytes(relaxation))
     return int(_BASE_BYTES + _BYTES_PER_TERM * terms + solving)

@@ -12,6 +12,7 @@ from itertools import chain, combinations
 import numpy as np
 
 from sos.algebra import Monomial, Polynomial, Problem
+from sos.algebra.dense import TensorForm
 from sos.algebra.numbers import to_floats
 from sos.budget import TooLarge, checkpoint
 from sos.relaxation.domain import Kind, recognise
@@ -184,8 +185,11 @@ class Ring:
 
     def terms(self, polynomial: Polynomial) -> Terms:
         """The normal form of a polynomial."""
-        monomials, alive = self.multiply(self.encode(polynomial.terms))
-        exact = np.fromiter(polynomial.terms.values(), object, len(alive))[alive]
+        if isinstance(polynomial, TensorForm):
+            monomials, alive = self.multiply(polynomial.numbered(self._numbers, self.dtype).T)
+        else:
+            monomials, alive = self.multiply(self.encode(polynomial.terms))
+        exact = np.fromiter(polynomial.coefficients, object, len(alive))[alive]
         monomials = monomials[alive]
         keys = self.keys(monomials, monomials.shape[1])
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)

@@ -13,7 +13,7 @@ from sos.algebra import Monomial, Polynomial, Rational, to_fraction, to_rational
 from sos.algebra.numbers import ONE, ZERO, to_float
 from sos.budget import Budget, TooLarge
 from sos.certificate import Certificate, Claim, Identity, Square
-from sos.certify.definite import find_direction, is_clearly_definite, lift_gram
+from sos.certify.definite import find_direction, free_direction, is_clearly_definite, lift_gram
 from sos.certify.identity import bound_claim, constant_square, gram_certificate, identity, scaled_identity
 from sos.certify.margin import QUICK_WORK, Effort
 from sos.certify.search import GramSearch, nearest_on_face
@@ -162,8 +162,9 @@ class Neighbourhood:
         point: tuple[np.ndarray, np.ndarray] | None = affine.nearest_gram(flat, sdp.cost)
         if point and not is_clearly_definite(sdp.blocks, point[0]):
             has_constraints = bool(self.given.problem.system)
-            direction = has_constraints and find_direction(
-                affine, Backend(), _DIRECTION_ROUNDS, self.budget.proceed
+            direction = has_constraints and (
+                free_direction(affine)
+                or find_direction(affine, Backend(), _DIRECTION_ROUNDS, self.budget.proceed)
             )
             deficit = -least_eigenvalue(sdp.blocks, point[0])
             point = lift_gram(sdp.blocks, *point, direction, deficit) if direction else None

@@ -1,5 +1,7 @@
 """Anderson acceleration of a fixed-point iteration z <- z + f(z)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sos.solvers.backend import Array, Backend
@@ -11,30 +13,31 @@ class Anderson:
     If that makes the step longer, it goes back to the last plain image and forgets the rest.
     """
 
-    def __init__(self, like: Array, memory: int, backend: Backend) -> None:
+    def __init__(self, like: Sequence[Array], memory: int, backend: Backend) -> None:
+        """`like` are z, and any arrays that depend linearly on it."""
         self.backend, self.memory = backend, memory
-        shape = (memory, len(like))
-        self._images, self._steps = (
-            backend.xp.empty(shape, dtype=like.dtype, device=backend.device) for _ in range(2)
+        self._steps, *self._images = (
+            backend.xp.empty((memory, len(part)), dtype=part.dtype, device=backend.device)
+            for part in (like[0], *like)
         )
         self._products = np.zeros((memory, memory))
-        self._single = like.dtype == backend.xp.float32
         self.forget()
 
     def forget(self) -> None:
         self._count = 0
         self._length = np.inf
 
-    def advance(self, point: Array, step: Array, length: float) -> None:
-        """Overwrite `point` by the next one, given its step and that step's length."""
+    def extrapolate(self, image: Sequence[Array], step: Array, length: float) -> None:
+        """Overwrite an image by the next point, given the step that led to it and that step's length."""
+        pairs = list(zip(image, self._images, strict=True))
         if self._count > 1 and length > 1.5 * self._length:
-            point[...] = self._images[(self._count - 1) % self.memory]
+            for part, history in pairs:
+                part[...] = history[(self._count - 1) % self.memory]
             self.forget()
             return
         slot, used = self._count % self.memory, min(self._count + 1, self.memory)
         self._count, self._length = self._count + 1, length
         self._steps[slot] = step
-        self.backend.xp.add(point, step, out=self._images[slot])
         self._products[slot, :used] = self._products[:used, slot] = self.backend.numpy(
             self._steps[:used] @ step
         )
@@ -46,5 +49,7 @@ class Anderson:
         ridge = 1e-4 * np.diag(products) + 1e-300
         weights = np.linalg.solve(differences + np.diag(ridge), -overlaps)
         weights[slot] += 1 - weights.sum()
-        weights = self.backend.array(weights, self._single)
-        self.backend.xp.matmul(weights[None], self._images[:used], out=point[None])
+        for part, history in pairs:
+            history[slot] = part
+            shares = self.backend.array(weights, part.dtype == self.backend.xp.float32)
+            self.backend.xp.matmul(shares[None], history[:used], out=part[None])

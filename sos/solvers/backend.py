@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from numpy.linalg import _umath_linalg  # type: ignore[attr-defined]
+from scipy import sparse
 
 from sos.errors import InputError, LimitError, UnavailableError, import_extra
 
@@ -40,18 +41,26 @@ class Backend:
 
     def linear_maps(self, matrix: sparse.sparray, single: bool) -> tuple[Multiply, Multiply]:
         """Multiplication by a sparse matrix and by its transpose."""
-        cast = type(matrix)((self.array(matrix.data, single), matrix.indices, matrix.indptr), matrix.shape)
-        return cast.__matmul__, cast.T.__matmul__
+        cast = matrix.tocoo(copy=False)  # the quickest format when rows are as short as here
+        cast = sparse.coo_array((self.array(cast.data, single), cast.coords), matrix.shape)
+        forward, adjoint = cast.__matmul__, cast.T.__matmul__  # a product of one entry comes as a scalar
+        return lambda vector: forward(vector).reshape(-1), lambda vector: adjoint(vector).reshape(-1)
 
     def eigh(self, matrices: Array) -> tuple[Array, Array]:
         """Ascending eigenvalues and eigenvectors of a matrix, or of each of a stack."""
-        return np.linalg.eigh(matrices)
+        if matrices.dtype != np.float32:
+            return np.linalg.eigh(matrices)
+        # `np.linalg.eigh` would compute in double precision, and SciPy's would wake a second pool of threads.
+        values, vectors = _umath_linalg.eigh_lo(matrices.mT)
+        if np.isnan(values).any():
+            raise np.linalg.LinAlgError("Eigenvalues did not converge")
+        return values, vectors
 
-    def large_eigh(self, matrix: Array) -> tuple[Array, Array]:
-        """The same for one large matrix. NumPy would compute single precision in double; SciPy does not."""
-        if matrix.dtype != np.float32:
-            return np.linalg.eigh(matrix)
-        return linalg.eigh(matrix.T, driver="evd", check_finite=False)
+    def is_definite(self, stack: Array) -> bool:
+        try:
+            return bool(np.isfinite(np.linalg.cholesky(stack)[..., -1, -1]).all())
+        except np.linalg.LinAlgError:
+            return False
 
     def eigenvalues(self, stack: Array) -> Array:
         return np.linalg.eigvalsh(stack)
@@ -116,8 +125,10 @@ class TorchBackend(Backend):
         with self.numpy_errors():
             return self.torch.linalg.eigh(matrices)
 
-    def large_eigh(self, matrix: Array) -> tuple[Array, Array]:
-        return self.eigh(matrix)
+    def is_definite(self, stack: Array) -> bool:
+        with self.numpy_errors():
+            factor, failures = self.torch.linalg.cholesky_ex(stack)
+        return not failures.any() and bool(factor[..., -1, -1].isfinite().all())
 
     def eigenvalues(self, stack: Array) -> Array:
         with self.numpy_errors():

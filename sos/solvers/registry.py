@@ -36,12 +36,12 @@ def _affine(sdp: SDP, given: Given) -> Affine:
 
 
 def _splitting(sdp: SDP, given: Given) -> Splitting:
-    return Splitting(_affine(sdp, given), sdp.cost, given.backend)
+    return Splitting(_affine(sdp, given), sdp.cost, given.backend, losses=given.losses)
 
 
 def _face(sdp: SDP, given: Given) -> Face:
     assert given.rows is not None and given.moments is not None, "the face method needs the known optima"
-    return Face(_affine(sdp, given), given.backend, given.rows, given.moments, given.loss)
+    return Face(_affine(sdp, given), given.backend, given.rows, given.moments, given.loss, given.is_likely)
 
 
 def _external(name: str, sdp: SDP, given: Given) -> External:

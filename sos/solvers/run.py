@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from sos.solvers.affine import Affine
 
 Proceed = Callable[[], bool]  # False once time is up or the user has interrupted
+Losses = Callable[
+    [float], tuple[float, float]
+]  # from the value, what the bound and the moments' cost can spare
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,10 +143,12 @@ class Given:
     backend: Backend = field(default_factory=Backend)
     affine: Callable[[], Affine] | None = None  # the program's projection, if the caller keeps one
     seconds_left: Callable[[], float] = seconds_left
+    losses: Losses | None = None  # for splitting, to aim inside both cones
     # For the face method: `Relaxation.rows_at` the known optima, the moments of one, and the bound's slack.
     rows: np.ndarray | None = None
     moments: np.ndarray | None = None
     loss: float = 0.0
+    is_likely: bool = False  # whether another solver has suggested that they are optimal
 
 
 class Solver(Protocol):

@@ -1,130 +1,110 @@
-"""Douglas-Rachford splitting between the Gram side's affine set and the PSD cone.
+"""Solve a whole program by Douglas-Rachford, and choose its metric, penalty, margins and precision."""
 
-The state is Z = S + penalty * A y. One step is
-
-    S = Z - penalty * A y      the point of the affine set near Z with the best bound; y are its moments
-    X = projection of 2 S - Z  onto the cone
-    Z <- Z + relaxation * (X - S)
-
-Both S and y meet their linear constraints at every step, and both become PSD in the limit.
-"""
+from itertools import compress
 
 import numpy as np
 
 from sos.budget import Pace, afford, bytes_left
-from sos.conic.sdp import Blocks, Iterate
+from sos.conic.sdp import Iterate
 from sos.solvers.affine import Affine
 from sos.solvers.anderson import Anderson
 from sos.solvers.backend import Array, Backend
-from sos.solvers.cone import Cone
-from sos.solvers.run import Proceed, Stop
-from sos.solvers.threads import one_pool_at_a_time
+from sos.solvers.cone import is_definite
+from sos.solvers.douglas_rachford import DouglasRachford, first_step_seconds, norm
+from sos.solvers.metric import Shrinking
+from sos.solvers.run import Losses, Proceed, Stop
+from sos.solvers.threads import numpy_threads_only
 
 _RELAXATION = 1.6
-_ACCURACY = 0.3  # of an inexact projection, relative to the last step
+_AFFINE_ACCURACY = 0.1  # relative to the last step
+_SHRINKING = Shrinking(least_factor=0.14, of_mean=0.3)
+_FIRST_RENEWAL, _RENEWAL_GROWTH = 4, 1.42  # steps 4, 8, 12, 17, 24, 34, ...
+_FIRST_PENALTY = 1.0  # the norm of the moments' part of the start, where the Gram part has 1
+_BALANCE, _MAX_FACTOR = 0.7, 3.0  # the same after a renewal, and the most by which it changes the penalty
+_RANK_POWER = 0.7
+_AIM_FROM = 12  # steps, after which the value is roughly known
+_SPREAD = 0.6  # a step of this length for each row, over the margin, may have no larger eigenvalue
 _MAX_STEPS = 20_000
 _FEW_CELLS = 200_000
+_HISTORY = 7
 _BYTES_PER_CELL = 60  # of the bare iteration, with an eigendecomposition's workspace
 _RESERVED_PER_CELL = 170  # for that and for certifying; the acceleration's history may have the rest
 
 
-class DouglasRachford:
-    """The bare iteration. With `bound` set, it seeks any point of both sets that has this bound."""
+class Splitting:
+    """Accelerated, and in single precision at first."""
 
     def __init__(
         self,
         affine: Affine,
         cost: np.ndarray,
         backend: Backend,
-        start: np.ndarray,
-        single: bool = True,
-        kernel: list[np.ndarray] | None = None,
+        first_steps: int = 30,
+        losses: Losses | None = None,
     ) -> None:
-        self.affine, self.cost, self.backend, self.single = affine, cost, backend, single
-        self.blocks = affine.sdp.blocks
-        self.cone = Cone(self.blocks, backend, single, kernel)
-        self.forward, self.adjoint = backend.linear_maps(affine.operator, single)
-        self.state = backend.array(start, single)
-        self.difference = backend.xp.empty_like(self.state)  # X - S
-        self._reflected = backend.xp.empty_like(self.state)
-        self.penalty, self.residual = 0.0, np.inf
-        self.bound: float | None = None
-
-    def project_affine(self) -> None:
-        """Set `move` = S - Z = A * `coefficients`, and the multipliers of S."""
-        right = self.cost - self.backend.numpy(self.adjoint(self.state))
-        self.coefficients, self.multipliers = (
-            self.affine.solve(right, -self.penalty)
-            if self.bound is None
-            else self.affine.solve_at_bound(right, self.bound)
-        )
-        self.move = self.forward(self.backend.array(self.coefficients, self.single))
-
-    def project_cone(self) -> None:
-        """Set `difference` = X - S, and `residual`, its length."""
-        xp = self.backend.xp
-        xp.add(self.state, self.move, out=self._reflected)
-        self._reflected += self.move
-        self.cone.excess(self._reflected, _ACCURACY * self.residual, self.difference)
-        xp.subtract(self.move, self.difference, out=self.difference)
-        self.residual = norm(self.difference)
-
-    def gram(self) -> Array:
-        return self.state + self.move
-
-
-def first_step_seconds(blocks: Blocks, backend: Backend) -> float:
-    """At the least. A device is taken to be quick."""
-    return 0.0 if backend.prefers_products else 5e-11 * float((blocks.sizes**3.0).sum())
-
-
-def norm(flat: Array) -> float:
-    return float(flat @ flat) ** 0.5
-
-
-class Splitting:
-    """Solves the whole program: accelerated, with an adaptive penalty, in single precision at first."""
-
-    def __init__(self, affine: Affine, cost: np.ndarray, backend: Backend, first_steps: int = 30) -> None:
-        afford("splitting", memory=_BYTES_PER_CELL * affine.sdp.blocks.cell_count)
-        self.first_steps = first_steps
-        self.affine, self.backend, self.blocks = affine, backend, affine.sdp.blocks
-        self.scale = norm(affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]) or 1.0
-        self.cost = cost / self.scale
+        self.cost, self.losses = cost, losses
+        self.first_steps, self.backend, self.blocks = first_steps, backend, affine.sdp.blocks
+        afford("splitting", memory=_BYTES_PER_CELL * self.blocks.cell_count)
+        gram = affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]
+        self.scale = norm(gram) or 1.0
+        moments = affine.solve(np.zeros(len(cost)))[0]
+        self.penalty = _FIRST_PENALTY / (norm(affine.sdp.operator @ moments) or 1.0)
+        gram /= self.scale
+        self.core = DouglasRachford(affine, cost / self.scale, backend, gram, -self.penalty * moments)
+        self.anderson = self._new_history()
         self.count, self._pace = 0, Pace(first_step_seconds(self.blocks, backend))
         self.stop: Stop | None = None
-        self._start(np.zeros(self.blocks.cell_count), True, 0.3 / max(1, self.blocks.row_count) ** 0.5)
-        self._first_penalty, self._least, self._least_at = self.core.penalty, np.inf, 0
+        self._first_penalty, self._least, self._least_at = self.penalty, np.inf, 0
+        self._renewal, self._next_look = _FIRST_RENEWAL, _AIM_FROM
 
-    def _start(self, state: np.ndarray, single: bool, penalty: float) -> None:
-        self.core = DouglasRachford(self.affine, self.cost, self.backend, state, single)
-        self.core.penalty = penalty
-        memory = 16
-        if len(state) >= _FEW_CELLS:
-            room = (bytes_left() / len(state) - _RESERVED_PER_CELL) / (8 if single else 16)
-            memory = int(np.clip(room, 2, 10 if single else 5))
-        self.anderson = Anderson(self.core.state, memory, self.backend)
-        self.core.project_affine()
+    def _new_history(self) -> Anderson:
+        core, memory = self.core, 16
+        if len(core.state) >= _FEW_CELLS:
+            room = (bytes_left() / len(core.state) - _RESERVED_PER_CELL) / (10 if core.single else 18)
+            memory = int(np.clip(room, 2, _HISTORY if core.single else _HISTORY // 2))
+        return Anderson((core.state, core.coefficients), memory, self.backend)
 
-    @one_pool_at_a_time()
+    @numpy_threads_only()
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
-        start = self.count
-        goal = self.core.residual * min(max(factor, 0.02), 0.7) if start else 0.0
+        core, start = self.core, self.count
+        goal = core.residual * min(max(factor, 0.02), 0.7) if start else 0.0
         self.stop = self._reason_to_stop()
         if self.stop:
             return None
         for _ in range(max(self.first_steps, start // 2)):
-            if not proceed() or (self.count > start + 4 and self.core.residual <= goal):
+            if not proceed() or (self.count > start + 4 and core.residual <= goal):
                 break
             if not self._pace.allows_step():
                 self.stop = Stop.OUT_OF_TIME
                 break
             with self._pace:
                 self._step()
-        core = self.core
-        gram = self.blocks.symmetrised(self.backend.numpy(core.gram()))
+            if self._has_arrived():
+                break
+        gram = self.backend.numpy(core.gram())
         gram *= self.scale
-        return Iterate(core.coefficients / -core.penalty, gram, core.multipliers * self.scale)
+        moments = self.backend.numpy(core.coefficients)
+        return Iterate(moments / moments[0], gram, core.projection.multipliers * self.scale)
+
+    def release(self) -> None:
+        """Give back the memory that only speeds the run up. New arrays take none until they are written."""
+        del self.anderson
+        self.anderson = self._new_history()
+        self.core.projection.forget()
+        self.core.cone.thaw()
+
+    def _has_arrived(self) -> bool:
+        """Whether each side that aims inside its cone is there, for the first time in a while."""
+        core, margins = self.core, (self.core.margin, self.core.moment_margin)
+        least = min(filter(None, margins), default=0.0)
+        if self.count < self._next_look or core.residual > _SPREAD * least * self.blocks.row_count**0.5:
+            return False
+        sides = (lambda: core.state + core.move), (lambda: -core.move)
+        if all(is_definite(self.blocks, side(), self.backend) for side in compress(sides, margins)):
+            self._next_look = self.count + 4 + self.count // 8
+            return True
+        self._next_look = self.count + 2
+        return False
 
     def _reason_to_stop(self) -> Stop | None:
         if not self.core.residual > 1e-14:
@@ -143,33 +123,46 @@ class Splitting:
         self.count += 1
         if core.residual < 0.7 * self._least:
             self._least, self._least_at = core.residual, self.count
-        if self.count % (10 * (1 + self.count // 300)) == 0 and self._retune():
-            return
-        core.difference *= _RELAXATION
-        self.anderson.advance(core.state, core.difference, core.residual)
-        core.project_affine()
-
-    def _retune(self) -> bool:
-        """Raise the precision, or change the penalty, if that is due."""
-        core = self.core
-        stalled = self.count > self._least_at + 200
-        if core.single and core.residual < (1e-3 if stalled else 3e-6) * norm(core.state):
+        if self.count >= self._renewal:
+            self._renewal = max(self.count + _FIRST_RENEWAL, int(self.count * _RENEWAL_GROWTH))
+            self._renew()
+        elif core.single and self.count % 10 == 0 and self._has_used_up_single_precision():
             del self.anderson  # its history need not lie beside the new one
-            self._start(self.blocks.symmetrised(self.backend.numpy(core.state)), False, core.penalty)
-            return True
-        # The step's part in the range of A is the Gram side's infeasibility, and the rest is the moment
-        # side's. Progress is fastest when they are about equal.
-        image = self.backend.numpy(core.adjoint(core.difference))
-        gram_side = max(float(image @ self.affine.solve(image, 0.0)[0]), 1e-300)
-        moment_side = max(core.residual**2 - gram_side, 1e-300)
-        factor = 0.95 * (moment_side / gram_side) ** 0.25
-        # On degenerate programs that rule runs away, so the state's two parts are kept comparable.
-        ratio = norm(core.move) / (norm(core.gram()) or 1.0) or 1.0
-        factor = float(np.clip(np.clip(factor, 0.15 / ratio, 1.5 / ratio), 0.2, 5))
-        if 1 / 1.5 < factor < 1.5 or not 1e-6 < factor * core.penalty / self._first_penalty < 1e6:
-            return False
-        core.state += (1 - factor) * core.move
-        core.penalty *= factor
+            core.to_double()
+            self.anderson = self._new_history()
+            core.project_affine(None, _AFFINE_ACCURACY * core.residual)
+        else:
+            core.relax(_RELAXATION)
+            core.project_affine(self.anderson, _AFFINE_ACCURACY * core.residual)
+
+    def _has_used_up_single_precision(self) -> bool:
+        has_stalled = self.count > self._least_at + 200
+        return self.core.residual < (1e-3 if has_stalled else 3e-6) * norm(self.core.state)
+
+    def _size(self, flat: Array) -> float:
+        """Of a PSD matrix: its norm, over a power of its effective rank (trace / norm)^2."""
+        length, trace = norm(flat), float(flat[self.blocks.diagonal].sum())
+        return length * (length / trace) ** _RANK_POWER if trace > 0 else 0.0
+
+    def _renew(self) -> None:
+        """Progress is fastest when the two parts of the state are about as large, in the new metric."""
+        core = self.core
+        core.renew_metric(_SHRINKING)
+        factor = _BALANCE * self._size(core.state - core.difference) / (self._size(core.difference) or 1e-300)
+        factor = float(np.clip(factor, 1 / _MAX_FACTOR, _MAX_FACTOR))
+        if 1e-6 < factor * self.penalty / self._first_penalty < 1e6:
+            self.penalty *= factor
+            core.scale_penalty(factor)
+        if self.losses and self.count >= _AIM_FROM:
+            self._aim(self.losses)
         self.anderson.forget()
-        core.project_affine()
-        return True
+        core.project_affine(None, _AFFINE_ACCURACY * core.residual)
+
+    def _aim(self, losses: Losses) -> None:
+        """To first order, a margin costs its size times the other side's trace, both in the metric."""
+        core, diagonal = self.core, self.blocks.diagonal
+        moments = self.backend.numpy(core.coefficients)
+        traces = -float(core.move[diagonal].sum()), float((core.state[diagonal] + core.move[diagonal]).sum())
+        if min(traces) > 0:
+            spare = np.array(losses(float(self.cost @ moments) / moments[0])) * self.penalty / self.scale
+            core.margin, core.moment_margin = (spare / traces).tolist()

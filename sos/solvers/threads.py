@@ -50,16 +50,9 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def one_pool_at_a_time() -> Iterator[None]:
-    """Inside, only NumPy's BLAS has threads, until `favour` moves them."""
-    with _restoring_threads():
-        favour("numpy")
+def numpy_threads_only() -> Iterator[None]:
+    """Inside, only the BLAS that came with NumPy has threads. If NumPy shares one, nothing changes."""
+    with _restoring_threads() as allowed:
+        if own := [path for path in allowed if "numpy.libs" in path or "/numpy/" in path]:
+            _set_threads({path: count if path in own else 1 for path, count in allowed.items()})
         yield
-
-
-def favour(package: str) -> None:
-    """Give the threads to the BLAS that came with this package. If it shares one, nothing changes."""
-    allowed = _allowed.get({})
-    own = [path for path in allowed if f"{package}.libs" in path or f"/{package}/" in path]
-    for pool in _pools().lib_controllers if own else ():
-        pool.set_num_threads(allowed[pool.filepath] if pool.filepath in own else 1)

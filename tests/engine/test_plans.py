@@ -10,6 +10,7 @@ import pytest
 
 import sos
 from sos.cli import main
+from sos.engine.workspace import Workspace
 from tests.families import FAMILIES, instance, is_safe, optimum
 
 FAULTS = Path(__file__).parents[1] / "faults"
@@ -110,13 +111,13 @@ def test_a_higher_degree_is_never_weaker(seed):
 
 @pytest.mark.parametrize("family", ["quadratic", "clique", "bisection", "sparse-pca"])
 def test_a_lower_degree_answers_when_the_solver_fails_at_the_higher(family, monkeypatch):
-    problem, start = instance(family, 9, 4), sos.engine.workspace.Workspace.start
+    problem, start = instance(family, 9, 4), Workspace.start
     lower = sos.solve(problem, 2).bound
 
-    def failing(work, sdp):
+    def failing(work, *given):
         if work.stage.task.degree == 4:
             raise np.linalg.LinAlgError("singular")
-        return start(work, sdp)
+        return start(work, *given)
 
     monkeypatch.setattr("sos.engine.workspace.Workspace.start", failing)
     monkeypatch.setattr("sos.engine.policy.suits_face", lambda *_: False)

@@ -219,7 +219,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, advice, option
         ("g.csv", "from,to,weight\na,b,\nb,c,\n", "Line 2, column 3: The value is missing"),
         ("g.txt", "", "empty"),
         ("g.txt", "a b\nb c\n".encode("utf-16")[:-1], "cut inside a character"),
-        ("g.gz", gzip.compress(b"1 2\n" * 99)[:-9], "damaged"),
+        ("g.gz", gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "damaged"),
     ],
 )
 def test_a_broken_file_gives_its_name_line_and_cause(name, text, cause, write):

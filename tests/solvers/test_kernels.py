@@ -5,10 +5,8 @@ import pytest
 from scipy.linalg import null_space
 
 import sos
-from sos.conic.sdp import Blocks
 from sos.solvers import affine
 from sos.solvers.backend import backend_for
-from sos.solvers.cone import Cone
 from sos.solvers.spectrum import NegativePart, absolute_value
 from tests.families import instance
 
@@ -58,18 +56,19 @@ def test_a_run_that_prefers_products_reaches_the_same_bound(monkeypatch):
     assert result.optimal
 
 
-@pytest.mark.parametrize("size", [5, 70])
-def test_projection_onto_a_face_with_a_margin(backend, size):
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_frozen_eigenbasis_errs_only_to_second_order(backend, sign):
     rng = np.random.default_rng(2)
-    matrix, kernel = with_spectrum(rng, rng.normal(size=size)), np.linalg.qr(rng.normal(size=(size, 2)))[0]
-    cone = Cone(Blocks(np.array([size])), backend, False, [kernel[None]])
-    cone.margin = 0.1
-    out = backend.array(np.empty(size * size), False)
-    cone.excess(backend.array(matrix.ravel().copy(), False), 0.0, out)
-    rest = null_space(kernel.T)
-    inner = rest.T @ matrix @ rest
-    expected = rest @ (inner - negative_part(inner - 0.1 * np.eye(size - 2))) @ rest.T
-    assert np.allclose(matrix - backend.numpy(out).reshape(size, size), expected)
+    values = np.append(np.linspace(-2, -0.5, 40), np.linspace(0.5, 2, 60))
+    matrix, noise = sign * with_spectrum(rng, values), with_spectrum(rng, rng.normal(size=100))
+    errors = []
+    for size in (1e-2, 1e-3):
+        tracker, out = NegativePart(backend), backend.array(np.empty_like(matrix), False)
+        for given in (matrix, matrix + size * noise):
+            tracker(backend.array(given, False), 0.0, out)
+        errors.append(np.linalg.norm(backend.numpy(out) - negative_part(given)))
+    assert errors[0] < 1e-3
+    assert errors[0] / errors[1] == pytest.approx(100, rel=0.1)
 
 
 @pytest.mark.parametrize("way", ["factored", "iterated", "unformed"])

@@ -32,7 +32,7 @@ def before():
     "setting",
     [
         threads.one_thread,
-        threads.one_pool_at_a_time,
+        threads.numpy_threads_only,
         lambda: precise._high_precision,
         lambda: with_cvxpy._without_status_warnings,
     ],
