@@ -43,7 +43,7 @@ def prove_best(work: Workspace, is_likely: bool) -> np.ndarray | None:
     lift, deficit = face.lift(), max(0.0, -face.least_on_kernel(iterate.gram))
     del face
     proof = iterate.gram, iterate.multipliers, deficit
-    if direction := Direction(*lift) if lift else _arrow(work):
+    if direction := Direction(*lift) if lift else _arrow(work) or work.rough_direction():
         work.prove(*proof, direction=direction)
     if not ledger.settled:
         work.prove(*proof)

@@ -27,7 +27,7 @@ from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
 from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SPLITTING
-from sos.solvers.run import Given, Losses, Run, Solver
+from sos.solvers.run import Given, Losses, Proceed, Run, Solver
 
 _HYPERPLANES = 32
 
@@ -122,13 +122,18 @@ class Workspace:
     @cached_property
     def direction(self) -> Direction | None:
         """It turns every iterate into a bound. The interior-point method's own matrices are definite."""
+        return self._direction(lambda: not self.budget.expired)
+
+    def rough_direction(self) -> Direction | None:
+        """The first that turns up, for a matrix that is all but definite."""
+        return vars(self).get("direction") or self._direction(lambda: False)
+
+    def _direction(self, proceed: Proceed) -> Direction | None:
         system = self.relaxation.system
         if not system.is_bounded and (self.solver is INTERIOR_POINT or not system.problem.system):
             return None
         rounds = policy.DIRECTION_ROUNDS[system.is_bounded]
-        return self.free_direction or find_direction(
-            self.affine, self.backend, rounds, lambda: not self.budget.expired
-        )
+        return self.free_direction or find_direction(self.affine, self.backend, rounds, proceed)
 
     def provable_bound(self, multipliers: np.ndarray, deficit: float) -> float:
         """What `prove` should achieve, given how far the Gram matrix's least eigenvalue is below zero."""

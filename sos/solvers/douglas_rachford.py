@@ -21,6 +21,7 @@ from sos.solvers.metric import Metric, Shrinking
 from sos.solvers.projection import Projection
 
 _CONE_ACCURACY = 0.3  # of an inexact projection, relative to the last step
+_FIRST_ACCURACY = 0.01  # of the first projection, relative to the start
 _FINAL_ACCURACY = 0.01  # for a Gram matrix that is handed out
 
 
@@ -56,7 +57,7 @@ class DouglasRachford:
         self.state = backend.array(gram, single=True) - self.move
         self.difference, self._work = (backend.xp.empty_like(self.state) for _ in range(2))
         self.metric.set_kernel_apart(self.state, self._work)
-        self.project_affine(None, 1e-3 * norm(self.state))
+        self.project_affine(None, _FIRST_ACCURACY * norm(self.state))
 
     def project_affine(self, anderson: Anderson | None, tolerance: float) -> None:
         """After `state` has changed. Projection is linear, so `anderson` can extrapolate its result too."""

@@ -13,7 +13,7 @@ from sos.conic.sdp import Blocks
 from sos.solvers.backend import Array, Backend
 from sos.solvers.spectrum import LARGE_BLOCK, leading_eigenvectors
 
-_DIRECTIONS, _SHARE_OF_ROWS = 100, 0.25  # the most that are shrunk in a block
+_DIRECTIONS = 2.5  # the most that are shrunk in a block, over the square root of its size
 _DIAGONAL_FLOOR = 0.02  # of the mean, added to each diagonal entry
 _MAX_CHANGE, _MAX_WEIGHT = 2.0, 20.0  # of a row's weight: in one renewal, and in all
 
@@ -171,7 +171,7 @@ class Metric:
             piece.vectors[0, :, width:],
             matrix.dtype == xp.float32,
         )
-        most = min(_DIRECTIONS, int(_SHARE_OF_ROWS * size))
+        most = int(_DIRECTIONS * size**0.5)
         start = backend.array(self._random.standard_normal((size, most + 1 + most // 10), np.float32), single)
         start[:, : before.shape[1]] = before
         values, vectors = leading_eigenvectors(matrix, start, kernel, backend)

@@ -12,10 +12,7 @@ _SPARE = 12  # tracked vectors beyond the small side, to catch eigenvalues that 
 _MAX_SHARE = 0.2  # of the size, above which tracking costs as much as decomposing
 _AUDIT_PERIOD = 50
 _SIGN_STEPS = 10
-_FROZEN_STEPS, _FROZEN_DRIFT = (
-    3,
-    0.1,
-)  # the most in a row, and the relative change of the matrix that ends them
+_FROZEN_STEPS, _FROZEN_DRIFT = 6, 0.05  # the most in a row, and the relative change that ends them
 _POWER_STEPS = 2
 
 

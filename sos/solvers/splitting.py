@@ -15,18 +15,19 @@ from sos.solvers.metric import Shrinking
 from sos.solvers.run import Losses, Proceed, Stop
 from sos.solvers.threads import numpy_threads_only
 
-_RELAXATION = 1.6
-_AFFINE_ACCURACY = 0.1  # relative to the last step
+_RELAXATION = 1.8
+_AFFINE_ACCURACY = 0.08  # relative to the last step
 _SHRINKING = Shrinking(least_factor=0.14, of_mean=0.3)
-_FIRST_RENEWAL, _RENEWAL_GROWTH = 4, 1.42  # steps 4, 8, 12, 17, 24, 34, ...
+_FIRST_RENEWAL, _RENEWAL_GROWTH = 3, 1.42  # steps 3, 6, 9, 12, 17, 24, 34, ...
 _FIRST_PENALTY = 1.0  # the norm of the moments' part of the start, where the Gram part has 1
-_BALANCE, _MAX_FACTOR = 0.7, 3.0  # the same after a renewal, and the most by which it changes the penalty
+_BALANCE, _MAX_FACTOR = 0.7, 2.0  # the same after a renewal, and the most by which it changes the penalty
 _RANK_POWER = 0.7
 _AIM_FROM = 12  # steps, after which the value is roughly known
 _SPREAD = 0.6  # a step of this length for each row, over the margin, may have no larger eigenvalue
 _MAX_STEPS = 20_000
 _FEW_CELLS = 200_000
-_HISTORY = 7
+_HISTORY = 6
+_SMALL_HISTORY = 16
 _BYTES_PER_CELL = 60  # of the bare iteration, with an eigendecomposition's workspace
 _RESERVED_PER_CELL = 170  # for that and for certifying; the acceleration's history may have the rest
 
@@ -58,7 +59,7 @@ class Splitting:
         self._renewal, self._next_look = _FIRST_RENEWAL, _AIM_FROM
 
     def _new_history(self) -> Anderson:
-        core, memory = self.core, 16
+        core, memory = self.core, _SMALL_HISTORY
         if len(core.state) >= _FEW_CELLS:
             room = (bytes_left() / len(core.state) - _RESERVED_PER_CELL) / (10 if core.single else 18)
             memory = int(np.clip(room, 2, _HISTORY if core.single else _HISTORY // 2))
