@@ -76,7 +76,7 @@ class Benchmark:
     def _cases(self, name: str) -> Iterator[tuple[str, str]]:
         row, data = ROWS[name], self.arguments.data
         for size in row.sizes and (self.arguments.sizes or row.sizes):
-            yield from ((str(size), law) for law in self.arguments.laws)
+            yield from ((str(size), law) for law in (["null"] if row.is_loose else self.arguments.laws))
         for file in row.files:
             if data and (data / file).exists():
                 yield file, "public"
@@ -87,6 +87,9 @@ class Benchmark:
         arguments, peers = self.arguments, list(self.arguments.peers)
         for seed in self.seeds:
             ours = self._run(Record(name, case, law, seed, "sos", "failed"), arguments.time_cap)
+            if ROWS[name].is_loose and ours.excess is not None and ours.excess <= 2 * ROWS[name].gap:
+                print(f"Left out {name} {case}, seed {seed}: it is not loose.")
+                continue
             yield replace(ours, eigh_seconds=ours.matrix_size and self.eigh_seconds(ours.matrix_size))
             cap = arguments.time_cap
             if arguments.peer_multiple and ours.seconds:

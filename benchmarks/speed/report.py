@@ -42,6 +42,7 @@ class Record:
     peak_mb: float | None = None
     value: float | None = None
     gap: float | None = None  # for a peer, the relative distance from our bound
+    excess: float | None = None  # the relative distance from our bound to the best point
     accepted: bool | None = None
     note: str | None = None
 
@@ -125,8 +126,8 @@ class Summary:
         if row.eighs:
             met = self.seconds <= row.eighs * self.middle("eigh_seconds")
             verdicts.append((f"{row.eighs} eighs", _met(met)))
-        if self.size in row.seconds:
-            verdicts.append((f"{row.seconds[self.size]} s", _met(self.seconds <= row.seconds[self.size])))
+        if self.case in row.seconds:
+            verdicts.append((f"{row.seconds[self.case]} s", _met(self.seconds <= row.seconds[self.case])))
         if row.speedup and self.size in (row.speedup_sizes or [self.size]):
             verdicts.append((f"{row.speedup}x {row.rival or 'the best peer'}", self._speedup_verdict()))
         return verdicts

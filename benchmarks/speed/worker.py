@@ -71,14 +71,15 @@ def time_ours(row: Row, tiny: sos.Problem, problem: sos.Problem, device: str) ->
     yield {"started": True}
     start = time.perf_counter()
     with stage_times() as stages:
-        result = sos.solve(problem, row.degree, gap=row.gap, device=device)
+        result = sos.solve(problem, row.degree, gap=row.gap, until_optimal=row.until_optimal, device=device)
     yield {
         "seconds": time.perf_counter() - start,
         "peak_mb": peak_megabytes(),
         "status": result.status,
         "matrix_size": result.matrix_size,
         "value": result.to_dict()["bound"],
-        "gap": result.gap,
+        "gap": 0.0 if row.until_optimal and result.optimal_exactly else result.gap,
+        "excess": result.bound and result.best_value and abs(result.best_value / float(result.bound) - 1),
         "note": result.sparsity and f"{result.sparsity} sparsity",
         **{f"{stage}_seconds": seconds for stage, seconds in stages.items()},
     }

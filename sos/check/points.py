@@ -78,7 +78,7 @@ def _require_affordable(problem: Problem, points: int, order: int, bits: int, co
     A sum of monomials can grow as long as the d-th power of a `common` denominator of this many bits.
     """
     polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
-    lengths = list(chain.from_iterable([polynomial.term_degrees for polynomial in polynomials]))
+    lengths = list(chain.from_iterable(polynomial.term_degrees for polynomial in polynomials))
     products = sum(
         count * d * (d * order + 1) * (1 + d * bits // 256) for d, count in Counter(lengths).items()
     )

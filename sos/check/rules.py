@@ -68,12 +68,12 @@ class Rules:
         self._levels = [np.zeros((0, 1), self.dtype)]
 
     def _recognise(self, problem: Problem) -> tuple[list[Monomial], list[Monomial]]:
-        products: list[tuple[int, Monomial]] = []
+        products: dict[int, Monomial] = {}
         binomials: list[tuple[int, Monomial, Monomial]] = []
         for number, item in enumerate(problem.system):
             terms = item.polynomial.terms if item.is_equality else {}
             if len(terms) == 1:
-                products.append((number, next(iter(terms))))
+                (products[number],) = terms
             elif len(terms) == 2 and sum(terms.values()) == 0:
                 binomials.append((number, max(terms, key=len), min(terms, key=len)))
 
@@ -85,7 +85,7 @@ class Rules:
 
         zero_pairs: list[Monomial] = []
         signs = {name for name, rule in self.powers.items() if rule == SIGN}
-        for number, left in products:
+        for number, left in products.items():
             if len(left) == 2 and left[0] != left[1] and signs.isdisjoint(left):
                 zero_pairs.append(left)
                 self.used[number] = left, None

@@ -64,7 +64,7 @@ def require_optimum(optimum: Optimum, problem: Problem) -> None:
 
 def _polynomials(polynomials: list[Polynomial]) -> None:
     _demand(_all_are(Polynomial, polynomials), "bases, multipliers and curves are made of polynomials")
-    values = list(chain.from_iterable([polynomial.coefficients for polynomial in polynomials]))
+    values = list(chain.from_iterable(polynomial.coefficients for polynomial in polynomials))
     _demand(_all_are(Rational, values) and all(values), "coefficients must be exact and not zero")
 
 

@@ -23,7 +23,7 @@ def prove_best(work: Workspace, is_likely: bool) -> np.ndarray | None:
     ledger, budget = work.ledger, work.budget
     if work.search.best is None or budget.expired or len(work.faces) == _TRIES:
         return None
-    optima, cost = _optima(work), work.search.best.cost
+    optima, cost = _optima(work, is_likely), work.search.best.cost
     if (cost, len(optima), is_likely) in work.faces:
         return None
     work.faces.append((cost, len(optima), is_likely))
@@ -67,10 +67,12 @@ def _arrow(work: Workspace) -> Direction | None:
     return Direction(gram, multipliers, 0.4)
 
 
-def _optima(work: Workspace) -> np.ndarray:
+def _optima(work: Workspace, is_likely: bool) -> np.ndarray:
     """The face has an interior only if no optimum is missing, so search on while ties keep turning up."""
     search, known = work.search, 2
-    for _ in range(0 if work.faces else 8):
+    is_cheap = policy.is_search_cheap(work.stage.task)
+    is_due = not work.faces if is_cheap else is_likely
+    for _ in range(8 if is_due else 0):
         if not known < len(search.optima) < _MAX_OPTIMA:
             break
         known = len(search.optima)

@@ -154,6 +154,13 @@ def searches_first(task: Task, options: Options) -> bool:
     return not (is_hard or is_low_rank(task, options))
 
 
+def is_search_cheap(task: Task) -> bool:
+    """Beside solving. At degree 2 there are only as many rows as variables."""
+    return (
+        task.relaxation.matrix_size > 2 * task.system.ring.count or task.system.ring.count <= SEARCH_VARIABLES
+    )
+
+
 def search_effort(task: Task) -> float:
     return min(task.relaxation.matrix_size**3 / SEARCH_WORK, MAX_EFFORT)
 

@@ -57,7 +57,7 @@ class Substitution(Reduction):
         if not outer.system.equalities:
             return None
         polynomials = [outer.problem.cost, *(item.polynomial for item in outer.problem.system)]
-        allowed = _SPARE_TERMS + _MAX_GROWTH * sum(len(p.terms) for p in polynomials)
+        allowed = _SPARE_TERMS + _MAX_GROWTH * sum(len(p.coefficients) for p in polynomials)
         steps, values, count = list[_Step](), dict[str, Polynomial](), 0
         for step in _eliminate(outer, polynomials):
             steps.append(step)

@@ -29,6 +29,19 @@ def identity(size):
     return np.eye(size, dtype=int).astype(object)
 
 
+@pytest.mark.parametrize("relations", [1, 3])
+@pytest.mark.parametrize("error", [0, -1, 1])
+def test_a_whole_kernel_that_floats_suggest_is_believed_only_if_it_is_exact(monkeypatch, relations, error):
+    """Floats cannot see the error, whose sign is that of the least eigenvalue."""
+    rng = np.random.default_rng(relations)
+    rows = np.vstack([identity(20), rng.choice([-1, 1], 20) * (np.arange(20) % 3 == np.c_[:relations])])
+    matrix = rows @ gram_of(rng, 20, 40, 28) @ rows.T
+    matrix[-1, -1] += error
+    if not error:
+        monkeypatch.setattr(psd, "spanning_columns", lambda _: pytest.fail("the guess was not used"))
+    assert integers_are_psd(matrix) == by_charpoly(matrix) == (error >= 0)
+
+
 def test_the_fast_proof_never_accepts_what_exact_arithmetic_rejects():
     rng, accepted, rejected = np.random.default_rng(0), 0, 0
     for _ in range(600):

@@ -30,6 +30,7 @@ GUARDS = (
     "proves_definite",
     "dominant_remainder",
     "spanning_columns",
+    "without_whole_relations",
     "is_psd",
     "with_optimum",
     "is_normal",

@@ -7,6 +7,8 @@ import pytest
 
 import sos
 from sos.solvers.backend import backend_for
+from sos.solvers.registry import SPLITTING
+from sos.solvers.run import Given
 from tests.families import instance, is_safe, optimum
 
 torch = pytest.importorskip("torch")
@@ -47,6 +49,22 @@ def test_a_failure_keeps_what_was_proved(monkeypatch, error, advice):
     assert result.status == "bounded"
     assert advice in result.reason
     assert is_safe(problem, result.bound, optimum(problem, (-1, 1)))
+
+
+@pytest.mark.parametrize("family", ["quadratic", "tensor-4"])
+def test_no_matrix_and_no_list_of_moments_leaves_the_device_during_a_step(monkeypatch, family):
+    backend, sizes = backend_for("torch-cpu"), []
+    sdp = sos.relax(instance(family, 14, 0), 4).sdp
+    run = SPLITTING.start(sdp, Given(backend))
+    run.advance(0.1, iter([True] * 12 + [False]).__next__)  # just past a renewal of the metric
+    fetch, send = backend.numpy, backend.array
+    monkeypatch.setattr(backend, "numpy", lambda array: sizes.append(array.numel()) or fetch(array))
+    monkeypatch.setattr(
+        backend, "array", lambda array, single: sizes.append(array.size) or send(array, single)
+    )
+    for _ in range(3):
+        run._step()
+    assert 0 < max(sizes) <= sdp.blocks.row_count**2 // 4 and len(sdp.cost) not in sizes
 
 
 def mock_gpu(monkeypatch, free, cached=0):

@@ -21,13 +21,6 @@ def with_spectrum(rng, values):
     return vectors * values @ vectors.T
 
 
-@pytest.fixture(params=["cpu", "torch-cpu"])
-def backend(request):
-    if request.param != "cpu":
-        pytest.importorskip("torch")
-    return backend_for(request.param)
-
-
 @pytest.mark.parametrize("sign", [1, -1])
 def test_tracking_follows_a_drifting_matrix(backend, sign):
     rng = np.random.default_rng(0)

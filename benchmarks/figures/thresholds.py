@@ -1,29 +1,19 @@
-"""The four pictures of the docs: `python -m benchmarks.figures wishart|tensor|clique|xor`.
+"""Pictures of where methods begin to succeed."""
 
-Each runs its sweeps, prints the numbers behind the picture and writes docs/figures/NAME.png.
-"""
-
-import argparse
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patheffects import withStroke
-from PIL import Image
-from scipy import stats
 
-import sos
+from benchmarks.figures.gaps import Run
 from benchmarks.parity import ParitySystem
 from sos import planted
 from sos.planted.statistics import Estimate, mean, proportion
-from sos.sweeps.drawing import curve, panels, save, scale
+from sos.sweeps.drawing import curve, panels, scale
 from sos.sweeps.phase import draw_phase, draw_predictions, half_way, tile_edges
 from sos.sweeps.summary import Group, split
-
-Run = Callable[..., list[Group]]
 
 REGIONS = {
     "no baseline works": "#e8857a",
@@ -104,49 +94,6 @@ def wishart(run: Run) -> Any:
     draw_low_degree(grid[2], n, signal, ks)
     grid[2].set_title(f"degree-4 SoS, n = {n}, signal {signal}", fontsize="medium")
     figure.colorbar(image, ax=grid[2], label="share of null instances refuted")
-    return figure
-
-
-def fit(axes: Any, values: dict[int, list[float]], label: str, **style: Any) -> str:
-    """Draw the means, and give the slope of a line through the logarithms, with two standard errors."""
-    curve(axes, [(n, mean(trials)) for n, trials in values.items()], label, **style)
-    line = stats.linregress(*np.log([(n, value) for n, trials in values.items() for value in trials]).T)
-    return f"{line.slope:.2f} ± {2 * line.stderr:.2f}"
-
-
-def tensor(run: Run) -> Any:
-    def column(groups: list[Group], name: str, power: float = 1) -> dict[int, list[float]]:
-        return {group.parameters["n"]: [value**power for value in group.values(name)] for group in groups}
-
-    figure, grid = panels(3, "Tensor PCA: the value of a null instance (means and 95% intervals)")
-    sizes = {2: [16, 32, 64, 128, 256], 3: [6, 9, 14, 20, 30, 45], 4: [6, 9, 14, 20, 30]}
-    for axes, (order, ns) in zip(grid, sizes.items(), strict=True):
-        options = {"order": order, "planted": False, "trials": 8}
-        solved = run(f"order-{order}", "tensor-pca", ns, gap=1e-2, **options)
-        # The Kronecker matrix is quadratic in the tensor, so its eigenvalue's root is on the form's scale.
-        method, power = ("kronecker", 0.5) if order % 2 else ("unfolding", 1)
-        spectral = run(f"spectral-{order}", "tensor-pca", [*ns, 2 * ns[-1]], methods=method, **options)
-        exponents = {
-            "k/4": f"{order / 4:g}",
-            "spectral": fit(axes, column(spectral, "statistic", power), "spectral statistic", color="C2"),
-            "SoS bound": fit(axes, column(solved, "bound"), "proved SoS bound", color="C0", markersize=8),
-            "best point": fit(
-                axes,
-                column(solved, "best_value"),
-                "best point found",
-                color="C1",
-                marker="x",
-                linestyle="none",
-            ),
-        }
-        start, ends = np.mean(solved[0].values("bound")), np.array([ns[0], 2 * ns[-1]])
-        axes.plot(ends, start * (ends / ns[0]) ** (order / 4), "k--", linewidth=1, label="slope k/4")
-        print(f"order {order}: {exponents}")
-        text = "\n".join(["exponents", *(f"{name}: {value}" for name, value in exponents.items())])
-        axes.text(0.03, 0.97, text, transform=axes.transAxes, verticalalignment="top", fontsize="small")
-        axes.set_title(f"order k = {order}, degree {solved[0].degree}", fontsize="medium")
-        scale(axes, "x", "n", True, [*ns, 2 * ns[-1]])
-        scale(axes, "y", "value", True)
     return figure
 
 
@@ -240,34 +187,3 @@ def xor(run: Run) -> Any:
     scale(right, "x", "n", True, [10, 40, 160, 640, 2560])
     scale(right, "y", "density at which half are refuted", False)
     return figure
-
-
-FIGURES = {"wishart": wishart, "tensor": tensor, "clique": clique, "xor": xor}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=FIGURES)
-    parser.add_argument(
-        "--out", type=Path, default=Path(__file__).parents[1] / "docs/figures", help="for the PNG"
-    )
-    parser.add_argument("--keep", type=Path, help="a folder to keep the sweeps in, and resume them from")
-    parser.add_argument("--jobs", type=int, help="local processes (default: one for each core)")
-    arguments = parser.parse_args()
-
-    def run(name: str, *grid: Any, **options: Any) -> list[Group]:
-        folder = arguments.keep and arguments.keep / f"{arguments.figure}-{name}"
-        result = sos.sweep(*grid, out=folder, jobs=arguments.jobs, time_limit=60, plots=False, **options)
-        print(f"{name}: {result}, {sum(row['seconds'] or 0 for row in result.rows):.0f} s")
-        if failed := [row["reason"] for row in result.rows if row["status"] in ("error", "refused")]:
-            raise SystemExit(f"{len(failed)} cells failed: {failed[0]}")
-        return result.groups
-
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    path = save(FIGURES[arguments.figure](run), arguments.out / f"{arguments.figure}.png")
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
-    print(f"Wrote {path}")
-
-
-if __name__ == "__main__":
-    main()
