@@ -182,7 +182,7 @@ def seconds_left() -> float:
 
 
 class Pace:
-    """Expects each step of a loop to take as long as the last. Use it as `with pace:` around the step."""
+    """Expects each step of a loop to take as long as the longest of late. Use `with pace:` around it."""
 
     def __init__(self, first: float = 0.0) -> None:
         self.seconds = first
@@ -198,4 +198,4 @@ class Pace:
         self._began = time.monotonic()
 
     def __exit__(self, *_: object) -> None:
-        self.seconds = time.monotonic() - self._began
+        self.seconds = max(time.monotonic() - self._began, 0.9 * self.seconds)

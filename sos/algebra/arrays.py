@@ -64,7 +64,7 @@ def nonzero_entries(data: Any) -> tuple[tuple[int, ...], np.ndarray, np.ndarray]
         array = exact_array(array)
     present = np.atleast_1d(array).astype(bool)
     kind = np.int8 if max(present.shape) < 2**7 else np.int32  # the indices of a tensor outweigh its values
-    axes = np.indices(present.shape, kind, sparse=True)
+    axes: tuple[np.ndarray, ...] = np.indices(present.shape, kind, sparse=True)
     indices = np.array([np.broadcast_to(axis, present.shape)[present] for axis in axes])
     return array.shape, indices, np.atleast_1d(array)[present]
 
@@ -76,7 +76,7 @@ def exact_sums(values: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, int]
     """
     if values.dtype != np.float64:
         return np.add.reduceat(exact_array(values), starts), 1
-    places = max(0, _FLOAT_DIGITS - Decimal(np.abs(values).min()).adjusted())
+    places = max(0, _FLOAT_DIGITS - Decimal.from_float(np.abs(values).min()).adjusted())
     sums, bounds = np.empty(len(starts), object), np.append(starts, len(values))
     with localcontext(prec=_FLOAT_SUM_DIGITS):
         for first in range(0, len(starts), _RUNS_AT_ONCE):

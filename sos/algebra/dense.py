@@ -30,15 +30,36 @@ class TensorForm(Polynomial):
             denominator,
         )
         self._addends = self.squares = None
+        factors.flags.writeable = numerators.flags.writeable = False
 
     @cached_property
     def _terms(self) -> Coefficients:  # type: ignore[override]
+        return self._listed()
+
+    def _listed(self) -> Coefficients:
         monomials = zip(*np.array(self.letters, object)[self.factors].tolist(), strict=True)
         return dict(zip(monomials, self.coefficients, strict=True))
 
     @cached_property
     def coefficients(self) -> np.ndarray:
-        return self.numerators * (ONE / self.denominator)
+        values = self.numerators * (ONE / self.denominator)
+        values.flags.writeable = False
+        return values
+
+    def is_well_formed(self) -> bool:
+        """Whether the arrays are as described, and any dictionary that was made from them still agrees."""
+        factors, steps = self.factors, np.diff(self.factors.astype(np.int64), axis=1)
+        if not (
+            factors.size and self.numerators.shape == factors.shape[1:] and self.numerators.dtype == object
+        ):
+            return False
+        first_steps = steps[(steps != 0).argmax(axis=0), np.arange(steps.shape[1])]
+        return (
+            self.letters == sorted(set(self.letters))
+            and 0 <= factors.min() <= factors.max() < len(self.letters)
+            and bool((factors[1:] >= factors[:-1]).all() and (first_steps > 0).all())
+            and ("_terms" not in vars(self) or self._terms == self._listed())
+        )
 
     def numbered(self, numbers: Mapping[str, int], dtype: Any) -> np.ndarray:
         """`factors` in another numbering of the variables, and no longer ascending."""

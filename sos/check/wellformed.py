@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, Rational
+from sos.algebra.dense import TensorForm
 from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate import Atom, Certificate, Claim, Curve, ExactMatrix, Functional, Identity, Moments
 from sos.certificate.limits import require_size, require_within
@@ -64,6 +65,8 @@ def require_optimum(optimum: Optimum, problem: Problem) -> None:
 
 def _polynomials(polynomials: list[Polynomial]) -> None:
     _demand(_all_are(Polynomial, polynomials), "bases, multipliers and curves are made of polynomials")
+    forms = (polynomial for polynomial in polynomials if isinstance(polynomial, TensorForm))
+    _demand(all(form.is_well_formed() for form in forms), "a tensor's form has been altered")
     values = list(chain.from_iterable(polynomial.coefficients for polynomial in polynomials))
     _demand(_all_are(Rational, values) and all(values), "coefficients must be exact and not zero")
 

@@ -101,6 +101,8 @@ class _Gap:
     def _losses(self, estimate: float) -> tuple[float, float]:
         """What the bound and the moments' cost can spare, if the value is about this."""
         share = _AIM_SHARE * self.target * self.ledger.unit_at(estimate)
+        if self.work.options.until_positive and estimate < 0:
+            return 0.0, -_AIM_SHARE * estimate * self.work.wants_moments
         spare = _AIM_SHARE * (estimate - self.ledger.sufficient_bound(estimate))
         return (spare, 0.0) if spare > share else (share, share * self.work.wants_moments)
 

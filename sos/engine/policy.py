@@ -54,7 +54,8 @@ def aims_inside(task: Task) -> bool:
     """Whether both sides are known to have an interior: the only constraints are rules, or a lone sphere."""
     system = task.system
     others = len(system.equalities) + len(system.inequalities)
-    return system.is_bounded and others <= len(system.spheres) <= 1 and not task.relaxation.sparsity
+    allowed = 0 if system.ring.domain.has_rules else 1
+    return system.is_bounded and others <= allowed and not task.relaxation.sparsity
 
 
 def keeps_sphere(task: Task) -> bool:

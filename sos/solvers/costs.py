@@ -13,6 +13,7 @@ from sos.solvers.schur import is_stored_densely
 
 _FLOP = 3e-11  # seconds for one operation of a dense product in double precision
 _FEW_KRYLOV_STEPS = 30  # where the coupling rows are far from dependent
+_AFFINE_SOLVES = 3  # in a step of splitting, by conjugate gradients
 _FILLED_SHARE = 0.1  # a block that reads this share of the moments lets equations fill the Newton system
 
 
@@ -41,18 +42,18 @@ def projecting(shape: Shape) -> Cost:
 
 
 def splitting(shape: Shape) -> Cost:
-    """Steps are in single precision, and most need only a part of the spectrum."""
+    """Steps are in single precision, and most need no full decomposition."""
     affine = projecting(shape)
-    step = 3e-4 + 0.55 * decomposing(shape) + affine.step
+    step = 6e-4 + 0.7 * decomposing(shape) + _AFFINE_SOLVES * affine.step
     setup = affine.setup + 2 * affine.step + 2.5e-8 * shape.cells
-    return Cost(step, 300, setup, affine.memory + 130 * shape.cells)
+    return Cost(step, 150, setup, affine.memory + 130 * shape.cells)
 
 
 def face(shape: Shape) -> Cost:
     affine = projecting(shape)
-    step = 3e-4 + 0.25 * decomposing(shape) + affine.step
+    step = 6e-4 + 0.5 * decomposing(shape) + _AFFINE_SOLVES * affine.step
     setup = affine.setup + 2 * affine.step + 0.5 * decomposing(shape)
-    return Cost(step, 30, setup, affine.memory + 70 * shape.cells)
+    return Cost(step, 15, setup, affine.memory + 70 * shape.cells)
 
 
 def low_rank(shape: Shape) -> Cost:

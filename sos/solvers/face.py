@@ -17,6 +17,7 @@ from sos.solvers.backend import Array, Backend, Multiply
 from sos.solvers.cone import is_definite
 from sos.solvers.douglas_rachford import DouglasRachford, first_step_seconds, norm
 from sos.solvers.metric import Shrinking
+from sos.solvers.projection import BYTES_PER_MOMENT
 from sos.solvers.run import Proceed, Stop
 from sos.solvers.threads import numpy_threads_only
 
@@ -59,7 +60,7 @@ class Face:
     ) -> None:
         self.affine, self.backend, self.moments = affine.on(backend), backend, moments
         sdp = affine.sdp
-        afford("the face method", memory=60 * sdp.blocks.cell_count)
+        afford("the face method", memory=60 * sdp.blocks.cell_count + BYTES_PER_MOMENT * len(sdp.cost))
         self.blocks, kernel = sdp.blocks, kernel_bases(sdp.blocks, rows)
         self.kernel = [backend.array(part, single=False) for part in kernel]
         self._flat_kernel = backend.xp.concat([part.reshape(-1) for part in self.kernel])

@@ -14,6 +14,7 @@ from sos.solvers.metric import Metric
 
 _MAX_STEPS = 30
 _REMEMBERED, _RIDGE = 8, 1e-3
+BYTES_PER_MOMENT = 16 * _REMEMBERED + 64
 
 
 class Projection:

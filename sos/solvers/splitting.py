@@ -12,6 +12,7 @@ from sos.solvers.backend import Array, Backend
 from sos.solvers.cone import is_definite
 from sos.solvers.douglas_rachford import DouglasRachford, first_step_seconds, norm
 from sos.solvers.metric import Shrinking
+from sos.solvers.projection import BYTES_PER_MOMENT
 from sos.solvers.run import Losses, Proceed, Stop
 from sos.solvers.threads import numpy_threads_only
 
@@ -45,7 +46,7 @@ class Splitting:
     ) -> None:
         self.cost, self.losses = cost, losses
         self.first_steps, self.backend, self.blocks = first_steps, backend, affine.sdp.blocks
-        afford("splitting", memory=_BYTES_PER_CELL * self.blocks.cell_count)
+        afford("splitting", memory=_BYTES_PER_CELL * self.blocks.cell_count + BYTES_PER_MOMENT * len(cost))
         gram = affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]
         self.scale = norm(gram) or 1.0
         moments = affine.solve(np.zeros(len(cost)))[0]
@@ -61,7 +62,8 @@ class Splitting:
     def _new_history(self) -> Anderson:
         core, memory = self.core, _SMALL_HISTORY
         if len(core.state) >= _FEW_CELLS:
-            room = (bytes_left() / len(core.state) - _RESERVED_PER_CELL) / (10 if core.single else 18)
+            each = 2 * core.state.nbytes + core.coefficients.nbytes
+            room = (bytes_left() - _RESERVED_PER_CELL * len(core.state)) / each
             memory = int(np.clip(room, 2, _HISTORY if core.single else _HISTORY // 2))
         return Anderson((core.state, core.coefficients), memory, self.backend)
 

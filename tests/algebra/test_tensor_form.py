@@ -1,5 +1,6 @@
 """Forms that are kept as arrays, against sums of their entries in Python's fractions."""
 
+import decimal
 import math
 import pickle
 from fractions import Fraction
@@ -66,3 +67,27 @@ def test_a_proof_fails_on_a_tensor_that_differs_in_one_entry():
     tensor[3, 0, 2, 2] = np.nextafter(tensor[3, 0, 2, 2], 9)
     other = sos.Certificate(sos.problems.tensor_pca(tensor), 4, certificate.claim, certificate.proof)
     assert sos.verify(other).failed_check == "identity"
+
+
+def edited():
+    form = sos.problems.binary_quadratic([[0, 1.0], [0, 0]]).objective
+    form.terms["x1", "x2"] *= 5
+    return form
+
+
+def repeated():
+    return TensorForm(["x1", "x2"], np.array([[0, 0], [1, 1]]), np.array([-4, 5], object), 1)
+
+
+@pytest.mark.parametrize("make", [edited, repeated])
+def test_a_form_that_prints_as_5_x1_x2_does_not_pass_for_x1_x2(make):
+    problem = sos.problems.binary_quadratic([[0, 1.0], [0, 0]])
+    proof, form = sos.solve(problem, 2).certificate, make()
+    assert str(form) == "5*x1*x2"
+    with pytest.raises(sos.InputError, match="altered"):
+        sos.verify(sos.Certificate(problem.replace(minimize=form), 2, proof.claim, proof.proof))
+
+
+def test_the_callers_decimal_settings_change_nothing():
+    with decimal.localcontext(prec=2, traps=[decimal.FloatOperation, decimal.Inexact]):
+        assert str(sos.problems.tensor_pca(np.array([0.12345])).objective) == "2469/20000*x1"
