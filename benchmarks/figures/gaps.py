@@ -49,7 +49,8 @@ def draw_values(axes: Any, groups: list[Group], title: str) -> None:
         lines = [f"exponents from n = {loose[0].parameters['n']}"]
         lines += [f"{label}: {exponent(loose, column)}" for column, (label, _) in _SERIES.items()]
     else:
-        lines = [f"loose from n = {loose[0].parameters['n']}" if loose else "no size is always loose"]
+        every = [excess for group in groups for excess in excesses(group)]
+        lines = [f"{sum(excess > _LOOSE for excess in every)} of {len(every)} instances are loose"]
     axes.text(
         0.03, 0.97, "\n".join(lines), transform=axes.transAxes, verticalalignment="top", fontsize="small"
     )
@@ -84,7 +85,7 @@ def tensor(run: Run) -> Any:
     figure, grid = panels(3, "Degree-4 SoS on a random tensor with no spike (means and 95% intervals)")
     sizes = {
         4: {5: [12, 20, 28, 34, 40, 48], 3: [56, 64], 2: [80]},
-        3: {5: [12, 20, 30, 42], 3: [54, 66], 2: [78]},
+        3: {5: [12, 20, 30, 42], 3: [54, 66], 2: [78, 96]},
     }
     for axes, (order, trials) in zip(grid, sizes.items(), strict=False):
         groups = _null(run, f"order-{order}", "tensor-pca", trials, order=order)
