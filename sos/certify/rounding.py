@@ -186,18 +186,23 @@ class Rounding:
         simple, special = (np.flatnonzero(self._housed & mask) for mask in (~is_fractional, is_fractional))
         cells[self._home[simple]] += whole[simple] // self._copies[self._home[simple]]
         places = np.append(self._home[special], places)
-        values = np.append(rest[special] + whole[special].astype(object), amounts)
-        values = values * np.array([ZERO, ONE, ONE / 2], object)[self._copies[places]]
+        values = np.append(rest[special] + whole[special].astype(object), amounts * ONE)
+        rest = rest[:1].copy()  # a dense cost leaves a fraction for each moment
         if cells.dtype == object:
             fits = np.ones(len(values), bool)
-            cells[places] += values
+            cells[places] += values * np.array([ZERO, ONE, ONE / 2], object)[self._copies[places]]
         else:
             fits = np.fromiter(
-                (value.q == 1 and value.height_bits() < 56 for value in values), bool, len(values)
+                (value.height_bits() < 56 and value.q == 1 for value in values), bool, len(values)
             )
-            cells[places[fits]] += np.fromiter((int(value.p) for value in values[fits]), np.int64)
+            integral, odd = np.divmod(
+                np.fromiter((int(value.p) for value in values[fits]), np.int64), self._copies[places[fits]]
+            )
+            cells[places[fits][odd == 0]] += integral[odd == 0]
+            fits[np.flatnonzero(fits)[odd != 0]] = False
+        listed = values[~fits] * np.array([ZERO, unit, unit / 2], object)[self._copies[places[~fits]]]
         bound = (rest[0] + int(whole[0]) + ZERO) * unit
-        return ExactGram(self.program, cells, unit, places[~fits], values[~fits] * unit, free * unit, bound)
+        return ExactGram(self.program, cells, unit, places[~fits], listed, free * unit, bound)
 
 
 class MomentRounding:

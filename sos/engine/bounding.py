@@ -134,7 +134,11 @@ class _Gap:
 
     def _tighten(self, margin: float) -> Run:
         work, ledger, grams, (run, shift) = self.work, self.ledger, self.grams, self._start(margin)
-        last, factor, last_rounded = None, 1.0, policy.last_rounded(work.stage.task, work.solver)
+        last, factor, last_rounded = (
+            None,
+            1.0,
+            policy.last_rounded(work.stage.task, work.solver, work.options),
+        )
         can_wait = False
         for rounds in count(1):
             if (iterate := run.advance(factor, self._proceed)) is None:

@@ -194,10 +194,10 @@ def prefers_odd_degree(task: Task) -> bool:
     return bool(task.problem.sense and is_hard and system.has_only_odd_inequalities and has_odd_degree(task))
 
 
-def last_rounded(task: Task, solver: Solver) -> float:
+def last_rounded(task: Task, solver: Solver, options: Options) -> float:
     """Iterates 1, 2, 4, ... up to this one are rounded, and the last. A search can cost more than a solve."""
     if is_plain(task.system):
-        return math.inf
+        return math.inf if solver is not SPLITTING or options.until_optimal or is_search_cheap(task) else 0
     return 0 if solver is INTERIOR_POINT else 1 if task.system.ring.count > SEARCH_VARIABLES else math.inf
 
 
