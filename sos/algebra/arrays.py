@@ -70,13 +70,15 @@ def nonzero_entries(data: Any) -> tuple[tuple[int, ...], np.ndarray, np.ndarray]
 
 
 def exact_sums(values: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, int]:
-    """The exact sum of each run of non-zero `values` that begins at one of `starts`, over one denominator.
+    """The exact sum of each run of `values` that begins at one of `starts`, over one denominator.
 
     The numerators are integers if the values are float64, and otherwise rationals.
     """
     if values.dtype != np.float64:
         return np.add.reduceat(exact_array(values), starts), 1
-    places = max(0, _FLOAT_DIGITS - Decimal.from_float(np.abs(values).min()).adjusted())
+    places = max(
+        0, _FLOAT_DIGITS - Decimal.from_float(np.abs(values).min(where=values != 0, initial=1e17)).adjusted()
+    )
     sums, bounds = np.empty(len(starts), object), np.append(starts, len(values))
     with localcontext(prec=_FLOAT_SUM_DIGITS):
         for first in range(0, len(starts), _RUNS_AT_ONCE):

@@ -81,7 +81,8 @@ def test_arrays_become_their_shortest_decimals():
     )
     expected = [Fraction(repr(value)) for value in values.tolist()]
     assert [Fraction(str(value)) for value in exact_array(values)] == expected
-    assert Fraction(str(exact_sums(values, np.array([0]))[0])) == sum(expected)
+    (numerator,), denominator = exact_sums(values, np.array([0]))
+    assert Fraction(numerator, denominator) == sum(expected)
 
 
 @pytest.mark.parametrize("data", [[1.0, np.nan], [1j], [[1], [1, 2]], ["a"], [None]])
