@@ -45,7 +45,7 @@ def exact_moments(program: ConicProgram, moments: np.ndarray) -> tuple[np.ndarra
     if not len(entries.row):
         return numerators, denominator
     # Only the moments that an equation reads need to become rationals.
-    read = distinct(np.append(0, entries.moment))
+    read = distinct(np.insert(entries.moment, 0, 0))
     part = replace(program, equations=replace(entries, moment=np.searchsorted(read, entries.moment)))
     values = np.fromiter(map(Rational, numerators[read].tolist()), object, len(read))
     if (found := MomentRounding(part, np.ones(len(read))).complete(values)) is None:
