@@ -6,15 +6,16 @@ taken invariant: one moment for each orbit of monomials, and one small block for
 
 from __future__ import annotations
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from sos.budget import afford
-from sos.certificate import Certificate
+from sos.certificate import Certificate, Moments
 from sos.certify.definite import CLEARANCE
-from sos.certify.moments import exact_moments, stated_moments
+from sos.certify.moments import moment_certificate
 from sos.conic.program import Entries
 from sos.conic.sdp import SDP, Blocks, spans
 from sos.relaxation.group import Permutation, cell_orbits, orbits
@@ -149,9 +150,16 @@ class InvariantProgram:
         tables, orbit = self.relaxation.tables, self.moment_orbits
         entries = tables.equations
         chosen = np.isin(entries.row, self.relaxation.equation_rows[self._equations[1:] - 1])
-        merged = Entries(entries.row[chosen], orbit[entries.moment[chosen]], entries.term[chosen])
-        found = exact_moments(replace(tables.program, equations=merged), moments)
-        return found and stated_moments(tables, found[0][orbit], found[1])
+        merged = copy.copy(tables)
+        merged.monomials = tables.monomials[np.unique(orbit, return_index=True)[1]]
+        merged.cost_moments = orbit[tables.cost_moments]
+        merged.equations = Entries(entries.row[chosen], orbit[entries.moment[chosen]], entries.term[chosen])
+        found = moment_certificate(merged, moments)
+        if found is None or not isinstance(proof := found.proof, Moments):
+            return None
+        return replace(
+            found, proof=replace(proof, monomials=tables.monomials, numerators=proof.numerators[orbit])
+        )
 
 
 def _make_weights_invariant(relaxation: Relaxation, row_orbits: np.ndarray) -> None:
