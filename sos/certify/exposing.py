@@ -14,7 +14,7 @@ from sos.algebra.numbers import Rational
 from sos.certify.kernel import rational_complements, rational_part, spectral_splits
 from sos.certify.margin import Effort, InnerGram, widest_margin
 from sos.certify.precise import DenseForm, work_on
-from sos.certify.rounding import MomentRounding, Rounding, psd_rank
+from sos.certify.rounding import Rounding, psd_rank, short_functionals
 from sos.conic import integers
 from sos.conic.program import Bases, ConicProgram
 from sos.solvers.affine import Affine
@@ -92,7 +92,7 @@ class WidestFunctional:
         if not rank or spectrum[-rank] < max(_NEGLIGIBLE, -spectrum[0]):
             return None
         first = min(0, int(np.frexp(spectrum[-rank])[1]) + 1)
-        rounded = MomentRounding(program, self.rounding.scales).short(view.columns @ moments, first)
+        rounded = short_functionals(program, view.columns @ moments, self.rounding.scales, first)
         return next((each for each in islice(rounded, _GRIDS) if psd_rank(self.cone, each) == rank), None)
 
     def _in_high_precision(self) -> Exposed | None:

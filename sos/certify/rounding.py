@@ -205,36 +205,29 @@ class Rounding:
         return ExactGram(self.program, cells, unit, places[~fits], listed, free * unit, bound)
 
 
-class MomentRounding:
-    """Meets B y = 0 by changing one moment for each equation, never y[0]. `sizes` are their typical ones."""
+def short_functionals(
+    program: ConicProgram, values: np.ndarray, sizes: np.ndarray, first: int
+) -> Iterator[np.ndarray]:
+    """Integer multiples of functionals near `values` with B y = 0 and the same y[0], on ever finer grids."""
+    entries = program.equations
+    transposed = Entries(entries.moment, entries.row, entries.term).select(entries.moment > 0)
+    pivots = Pivots(program, transposed, sizes, np.zeros(len(sizes), int))
 
-    def __init__(self, program: ConicProgram, sizes: np.ndarray) -> None:
-        self.program, self.sizes, entries = program, sizes, program.equations
-        transposed = Entries(entries.moment, entries.row, entries.term).select(entries.moment > 0)
-        self._pivots = Pivots(program, transposed, sizes, np.zeros(len(sizes), int))
-
-    def _residual(self, functional: np.ndarray) -> np.ndarray:
-        program, entries = self.program, self.program.equations
+    def residual(functional: np.ndarray) -> np.ndarray:
         rest = np.zeros(program.free_count, object)
         np.subtract.at(rest, entries.row, program.coefficients[entries.term] * functional[entries.moment])
         return rest
 
-    def complete(self, functional: np.ndarray) -> tuple[np.ndarray, int] | None:
-        """The changed functional as integers, and their denominator. None if the equations cannot hold."""
-        rest = self._residual(functional)
-        for moment, change in self._pivots.solve({int(k): rest[k] for k in np.flatnonzero(rest)}).items():
-            functional[moment] += change
-        return None if self._residual(functional).any() else integers.cleared(functional)
-
-    def short(self, values: np.ndarray, first: int) -> Iterator[np.ndarray]:
-        """Integer multiples of functionals near `values` with the same y[0], on ever finer grids."""
-        for level in integers.finer_levels(first):
-            checkpoint("rounding")
-            rounded = integers.on_grid(values, self.sizes, level)
-            rounded[0] = Rational(int(values[0]))
-            if (found := self.complete(rounded)) is None:
-                return
-            yield found[0]
+    for level in integers.finer_levels(first):
+        checkpoint("rounding")
+        rounded = integers.on_grid(values, sizes, level)
+        rounded[0] = Rational(int(values[0]))
+        rest = residual(rounded)
+        for moment, change in pivots.solve({int(k): rest[k] for k in np.flatnonzero(rest)}).items():
+            rounded[moment] += change
+        if residual(rounded).any():
+            return
+        yield integers.cleared(rounded)[0]
 
 
 def psd_rank(program: ConicProgram, functional: np.ndarray) -> int | None:

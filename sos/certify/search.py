@@ -15,7 +15,7 @@ from sos.certify.facial import pruned_face, reduce_face
 from sos.certify.kernel import rational_complements, spectral_splits
 from sos.certify.margin import QUICK_WORK, Effort, InnerGram, inner_gram, short_grams
 from sos.certify.precise import DenseForm, work_on
-from sos.certify.rounding import ExactGram, MomentRounding, Rounding
+from sos.certify.rounding import ExactGram, Rounding, short_functionals
 from sos.conic import integers
 from sos.conic.program import ConicProgram
 from sos.conic.sdp import SDP, Iterate
@@ -106,7 +106,7 @@ class GramSearch:
             return
         if not self.program.blocks.row_count:  # the equations alone fix the bound
             start = np.eye(1, self.program.moment_count)[0]
-            for functional in islice(MomentRounding(self.program, self.rounding.scales).short(start, 0), 1):
+            for functional in islice(short_functionals(self.program, start, self.rounding.scales, 0), 1):
                 moments = functional.astype(object) * Rational(1, int(functional[0]))
                 yield Bracket(inner.exact, moments=moments, gap=0.0, is_inside=True)
             return

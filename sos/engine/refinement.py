@@ -12,7 +12,7 @@ from sos.certify.facial import MinimalFace, pruned_face, reduce_face
 from sos.certify.identity import identity, linear_refutation, stated
 from sos.certify.margin import MAX_WORK, QUICK_WORK, Effort
 from sos.certify.precise import MAX_MOMENTS, WORK_PER_SECOND, precise_work, work_of
-from sos.certify.rounding import ExactGram, MomentRounding, psd_rank
+from sos.certify.rounding import ExactGram, psd_rank, short_functionals
 from sos.certify.search import FINEST_GAP, Bracket, GramSearch, optimal_grams
 from sos.certify.witness import extended, no_bound_certificate, pseudo_certificate
 from sos.engine.workspace import Workspace
@@ -104,7 +104,7 @@ def _offer(work: Workspace, search: GramSearch, bracket: Bracket) -> None:
     if bracket.is_inside and is_wanted and not work.relaxation.sparsity:
         # Short moments that stay definite, and cost at most the gap more.
         most = program.value(bracket.moments) + binary_value(bracket.gap) * max(ledger.floor, abs(bound))
-        for functional in MomentRounding(program, search.rounding.scales).short(bracket.moments, 0):
+        for functional in short_functionals(program, bracket.moments, search.rounding.scales, 0):
             if (
                 program.value(functional) <= most
                 and psd_rank(program, functional) == program.blocks.row_count

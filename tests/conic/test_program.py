@@ -9,7 +9,7 @@ from sos.budget import Budget, OverBudget
 from sos.certify.facial import pruned_face, reduce_face
 from sos.certify.identity import identity, stated
 from sos.certify.margin import Effort
-from sos.certify.rounding import MomentRounding, Rounding
+from sos.certify.rounding import Rounding, short_functionals
 from sos.conic import integers
 from sos.conic.echelon import Echelon
 from sos.conic.pivots import Pivots
@@ -49,7 +49,7 @@ def test_functionals_with_kernels_have_them():
     random, whole = np.random.default_rng(0), program_of(sos.Problem(minimize="x^4 + y^4 + x*y^2 + y"))
     kernels = [random.integers(-2, 3, (1, n)) for n in whole.blocks.sizes]
     values, sizes = np.append(0, random.normal(size=whole.moment_count - 1)), np.ones(whole.moment_count)
-    functional = next(MomentRounding(whole.with_kernels(kernels), sizes).short(values, -8))
+    functional = next(short_functionals(whole.with_kernels(kernels), values, sizes, -8))
     assert functional.any()
     for matrix, kernel in zip(whole.matrices(functional), kernels, strict=True):
         assert not (matrix @ kernel.T).any()
