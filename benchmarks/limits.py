@@ -69,6 +69,7 @@ def _calls(thread: int) -> str:
 def _watch(case: Case, usage: Usage, done: threading.Event, outbox) -> None:
     process, main = psutil.Process(), threading.main_thread().ident
     start = time.monotonic()
+    usage.peak = process.memory_info().rss  # a refusal can come before the first look
     while not done.wait(_INTERVAL):
         before, usage.seconds = usage.seconds, time.monotonic() - start
         if usage.seconds > case.seconds:

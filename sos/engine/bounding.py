@@ -17,7 +17,6 @@ from sos.engine.sides import GramSide, MomentSide
 from sos.engine.workspace import Workspace
 from sos.solvers.registry import INTERIOR_POINT, SPLITTING
 from sos.solvers.run import Run, follow
-from sos.solvers.splitting import Splitting
 
 _INSIDE_STEPS, _INSIDE_SHARES = 600, (0.1, 0.01)  # for a matrix well inside: the shares of the cost given up
 _MARGIN_SHARES = 0.3, 30  # of the gap, to give up for a margin
@@ -59,26 +58,17 @@ class _Gap:
     def close(self) -> str | None:
         """Says why the solver stopped, if that was its own decision."""
         work, ledger = self.work, self.ledger
-        if (
-            not (ledger.solution or ledger.is_irrefutable)
-            and self.moments.interior is None
-            and ledger.refutation
-        ):
+        may_be_empty = not (ledger.solution or ledger.is_irrefutable)
+        if may_be_empty and self.moments.interior is None and ledger.refutation:
             return None
         if work.solver is SPLITTING and not work.relaxation.system.is_bounded and not work.direction:
             self._find_inside()
         run = self._tighten(margin=0.0)
         # The interior-point method's own matrices are definite if any are.
         for share in () if work.solver is INTERIOR_POINT else _MARGIN_SHARES:
-            if (
-                ledger.settled
-                or self.budget.expired
-                or ledger.estimate is None
-                or self.aims_inside
-                or work.direction
-            ):
+            if ledger.settled or self.budget.expired or ledger.estimate is None or self.steps_left <= 0:
                 break
-            if (share > 1 and ledger.bound) or self.steps_left <= 0:
+            if self.aims_inside or work.direction or (share > 1 and ledger.bound):
                 break
             self.target = work.options.gap
             run = self._tighten(
@@ -108,7 +98,7 @@ class _Gap:
 
     def _find_inside(self) -> None:
         """Solve roughly with a wide margin, which is quick, and narrow it if nothing is that far inside."""
-        if (best := self.work.search.best) is None:
+        if (best := self.work.search.best) is None or self.budget.expired:
             return
         trace = float((self.work.relaxation.rows_at(best.values[None]) ** 2).sum())
         for share in _INSIDE_SHARES:
@@ -134,12 +124,8 @@ class _Gap:
 
     def _tighten(self, margin: float) -> Run:
         work, ledger, grams, (run, shift) = self.work, self.ledger, self.grams, self._start(margin)
-        last, factor, last_rounded = (
-            None,
-            1.0,
-            policy.last_rounded(work.stage.task, work.solver, work.options),
-        )
-        can_wait = False
+        last_rounded = policy.last_rounded(work.stage.task, work.solver, work.options)
+        last, factor, can_wait = None, 1.0, False
         for rounds in count(1):
             if (iterate := run.advance(factor, self._proceed)) is None:
                 break
@@ -148,12 +134,7 @@ class _Gap:
             if not math.isfinite(estimate := float(work.sdp.cost @ iterate.moments)):
                 break
             last = iterate
-            ledger.note_estimate(estimate)
-            ledger.note_moments(work.pseudo_expectation(iterate.moments))
-            if iterate.factor is not None:
-                work.round_factor(iterate.factor)
-            elif rounds <= last_rounded and rounds.bit_count() == 1 and not self.budget.expired:
-                work.round(iterate.moments)
+            self._note(iterate, estimate, rounds <= last_rounded and rounds.bit_count() == 1)
             is_known = math.isfinite(grams.low) or margin or can_wait
             gap = self._gap(iterate, grams.low if is_known else iterate.bound, self.target, can_wait)
             self.budget.report(work.solver.name, ledger.signed(grams.low), ledger.signed(estimate), gap)
@@ -168,18 +149,28 @@ class _Gap:
             if self._seems_tight(iterate, estimate) and self.try_face():
                 return run
             factor = 0.7 * self.target / gap if gap > self.target else 0.5
-        if last and can_wait and not ledger.settled:
-            grams.consider(last.gram)
-        if (
-            last
-            and not (ledger.settled or self.budget.expired)
-            and (can_wait or self.target < work.options.gap)
-        ):
-            self._gap(last, grams.low, work.options.gap)
+        if last and not ledger.settled:
+            self._make_do(last, can_wait)
         self._certify(run)
         if last and rounds > last_rounded and not (self.budget.expired or ledger.refutation):
             work.round(last.moments)
         return run
+
+    def _note(self, iterate: Iterate, estimate: float, is_rounded: bool) -> None:
+        work = self.work
+        self.ledger.note_estimate(estimate)
+        self.ledger.note_moments(work.pseudo_expectation(iterate.moments))
+        if iterate.factor is not None:
+            work.round_factor(iterate.factor)
+        elif is_rounded and not self.budget.expired:
+            work.round(iterate.moments)
+
+    def _make_do(self, last: Iterate, has_waited: bool) -> None:
+        """No better iterate will come, so repair the sides that were waiting for one."""
+        if has_waited:
+            self.grams.consider(last.gram)
+        if not self.budget.expired and (has_waited or self.target < self.work.options.gap):
+            self._gap(last, self.grams.low, self.work.options.gap)
 
     def _seems_tight(self, iterate: Iterate, estimate: float) -> bool:
         """Whether the best solution is nearer to the estimate than the estimate's likely error."""
@@ -211,7 +202,7 @@ class _Gap:
         return self.work.options.until_positive and 2 * estimate < low
 
     def _certify(self, run: Run | None = None) -> None:
-        if isinstance(run, Splitting):
+        if run:
             run.release()
         self.budget.report("certify")
         self.grams.certify()

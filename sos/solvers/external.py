@@ -13,7 +13,7 @@ from sos.errors import UnavailableError, import_extra
 from sos.solvers import costs
 from sos.solvers.affine import Affine
 from sos.solvers.backend import Backend
-from sos.solvers.run import Proceed, Shape, Stop
+from sos.solvers.run import Proceed, Run, Shape, Stop
 from sos.solvers.splitting import Splitting
 
 _FINEST = {"scs": 1e-9, "clarabel": 1e-10, "mosek": 1e-10}
@@ -60,7 +60,7 @@ class Adapter(Protocol):
         """The last point, if there is one, and whether it meets the tolerance."""
 
 
-class External:
+class External(Run):
     """Solves again, to a finer tolerance, at each `advance`."""
 
     def __init__(self, sdp: SDP, solver: str, seconds_left: Callable[[], float]) -> None:

@@ -18,7 +18,7 @@ from sos.solvers.cone import is_definite
 from sos.solvers.douglas_rachford import DouglasRachford, first_step_seconds, norm
 from sos.solvers.metric import Shrinking
 from sos.solvers.projection import BYTES_PER_MOMENT
-from sos.solvers.run import Proceed, Stop
+from sos.solvers.run import Proceed, Run, Stop
 from sos.solvers.threads import numpy_threads_only
 
 _RELAXATION = 1.5
@@ -43,7 +43,7 @@ def kernel_bases(blocks: Blocks, rows: np.ndarray) -> list[np.ndarray]:
     return bases
 
 
-class Face:
+class Face(Run):
     """`rows` has a column for each optimum, as from `Relaxation.rows_at`; `moments` are those of one.
 
     If the relaxation `is_likely` to be tight, a slow start does not end the search.

@@ -11,7 +11,7 @@ import numpy as np
 from sos.budget import Pace
 from sos.conic.sdp import SDP, Iterate
 from sos.solvers.orthogonal import Orthogonal, is_affordable
-from sos.solvers.run import Proceed, Stop
+from sos.solvers.run import Proceed, Run, Stop
 from sos.solvers.schur import Schur
 
 _MAX_STEPS = 120
@@ -39,7 +39,7 @@ def balanced_roots(slack: np.ndarray, gram: np.ndarray) -> tuple[np.ndarray, np.
     return root @ vectors / np.sqrt(spectrum)[..., None, :], spectrum
 
 
-class InteriorPoint:
+class InteriorPoint(Run):
     """`slack` is the moment matrix, which equals A y only in the limit."""
 
     def __init__(self, sdp: SDP, start: np.ndarray | None = None) -> None:

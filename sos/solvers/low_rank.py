@@ -11,13 +11,13 @@ from scipy import sparse
 
 from sos.budget import afford
 from sos.conic.sdp import SDP, Iterate
-from sos.solvers.run import Proceed, Stop
+from sos.solvers.run import Proceed, Run, Stop
 
 _MEMORY = 3
 _MAX_STEPS = 50_000
 
 
-class LowRank:
+class LowRank(Run):
     """L-BFGS on the product of spheres, preconditioned by each row's weight."""
 
     def __init__(self, sdp: SDP) -> None:

@@ -121,6 +121,10 @@ class Run(Protocol):
     def advance(self, factor: float, proceed: Proceed) -> Iterate | None:
         """Aim to multiply the error by `factor`. May return sooner; None when no better iterate will come."""
 
+    def release(self) -> None:
+        """Give back the memory that only speeds the run up."""
+        return
+
 
 def follow(run: Run, factor: float, proceed: Proceed) -> Iterator[Iterate]:
     """A run's finite iterates, each with about `factor` times the error of the one before."""

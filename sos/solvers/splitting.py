@@ -13,7 +13,7 @@ from sos.solvers.cone import is_definite
 from sos.solvers.douglas_rachford import DouglasRachford, first_step_seconds, norm
 from sos.solvers.metric import Shrinking
 from sos.solvers.projection import BYTES_PER_MOMENT
-from sos.solvers.run import Losses, Proceed, Stop
+from sos.solvers.run import Losses, Proceed, Run, Stop
 from sos.solvers.threads import numpy_threads_only
 
 _RELAXATION = 1.8
@@ -33,7 +33,7 @@ _BYTES_PER_CELL = 60  # of the bare iteration, with an eigendecomposition's work
 _RESERVED_PER_CELL = 170  # for that and for certifying; the acceleration's history may have the rest
 
 
-class Splitting:
+class Splitting(Run):
     """Accelerated, and in single precision at first."""
 
     def __init__(

@@ -53,7 +53,7 @@ def test_a_time_limit_is_kept(family, size):
     assert time.monotonic() - start < _GENEROUS * (1.25 * 0.3 + 2)
 
 
-@pytest.mark.parametrize(("family", "size"), [("cut-4", 70), ("sat", 850)])
+@pytest.mark.parametrize(("family", "size"), [("cut-4", 50), ("cut-4", 70), ("sat", 850)])
 def test_a_memory_limit_and_the_estimate_are_kept(family, size):
     case = Case(family, size, seconds=1, gigabytes=0.5, cpu_clock=True)
     usage = measure(case)

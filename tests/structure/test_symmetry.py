@@ -199,3 +199,8 @@ def test_a_false_symmetry_is_refused(objective, constraints, message):
     problem = sos.Problem(minimize=objective, constraints=constraints, symmetry=[{}, {"x": "y", "y": "x"}])
     with pytest.raises(InputError, match=message):
         sos.solve(problem)
+
+
+def test_a_large_knapsack_is_completed_without_filling_in():
+    """Pivoting on its moments in any order but that of degree takes hours."""
+    assert sos.solve(knapsack(19), 6, time_limit=30).status == "not_refuted"
