@@ -14,7 +14,7 @@ from sos.solvers.registry import FACE
 from sos.solvers.run import Given
 
 _TRIES, _PATIENT_STEPS = 4, 40
-_MAX_OPTIMA = 1500
+_MANY_OPTIMA, _MAX_OPTIMA = 500, 1500
 _MAX_LOSS = 1e-5  # of the relative gap, of which a tenth may go to meeting the face roughly
 
 
@@ -26,6 +26,8 @@ def prove_best(work: Workspace, is_likely: bool) -> np.ndarray | None:
     optima, cost = _optima(work, is_likely), work.search.best.cost
     if (cost, len(optima), is_likely) in work.faces:
         return None
+    if not is_likely and len(optima) >= max(_MANY_OPTIMA, work.relaxation.matrix_size / 2):
+        return None  # a kernel so wide makes each step dearer than one of splitting, which will ask again
     work.faces.append((cost, len(optima), is_likely))
     ledger.offer_solution(work.search.best)
     moments = evaluate(work.relaxation.tables.monomials, optima[:1])[0]
