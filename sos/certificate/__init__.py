@@ -11,7 +11,9 @@ from sos.certificate.parts import (
     Moments,
     Optimum,
     Points,
+    SparseMatrix,
     Square,
+    Vectors,
 )
 
 __all__ = [
@@ -25,5 +27,7 @@ __all__ = [
     "Moments",
     "Optimum",
     "Points",
+    "SparseMatrix",
     "Square",
+    "Vectors",
 ]

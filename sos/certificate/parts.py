@@ -5,17 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from sos.algebra import Polynomial, Rational, to_rational
 from sos.algebra.numbers import ONE
+from sos.certificate.limits import require_numbers, require_size, spend
 from sos.certificate.values import write_number
 
 FORMAT, VERSIONS = "sos-certificate", (1, 2)
 
 ClaimKind = Literal["upper_bound", "lower_bound", "infeasible", "no_bound", "pseudo_expectation"]
+
+
+def newer_key(data: dict[str, Any]) -> str | None:
+    """A key of a certificate's JSON object that version 1 lacks."""
+    squares = data["squares"] if isinstance(data.get("squares"), list) else []
+    grams = (square.get("gram") for square in squares if isinstance(square, dict))
+    if any(isinstance(gram, dict) and "sparse" in gram for gram in grams):
+        return "sparse"
+    return next((key for key in ("optimum", "vectors") if key in data), None)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,13 @@ class ExactMatrix:
         rows, columns = np.nonzero(matrix)
         return ExactMatrix(np.zeros(matrix.shape, np.int64), ONE, rows, columns, matrix[rows, columns])
 
+    @property
+    def size(self) -> int:
+        return len(self.integers)
+
+    def dense(self) -> ExactMatrix:
+        return self
+
     def to_rationals(self) -> np.ndarray:
         matrix = self.integers.astype(object) * self.scale
         matrix[self.rows, self.columns] += self.values
@@ -58,11 +75,39 @@ class ExactMatrix:
 
 
 @dataclass(frozen=True, eq=False)
+class SparseMatrix:
+    """The symmetric matrix with `values[k]` in the cell (`rows[k]`, `columns[k]`) and in its mirror image.
+
+    A cell is listed at most once, with its row no later than its column. The others are 0.
+    """
+
+    size: int
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray  # of Rational
+
+    def dense(self) -> ExactMatrix:
+        require_size(self.size)
+        spend(self.size**2, 8 * self.size**2)
+        off = self.rows != self.columns
+        cells = np.append(self.rows, self.columns[off]), np.append(self.columns, self.rows[off])
+        zeros = np.zeros((self.size, self.size), np.int64)
+        return ExactMatrix(zeros, ONE, *cells, np.append(self.values, self.values[off]))
+
+    def to_rationals(self) -> np.ndarray:
+        require_numbers(self.size**2, 0)
+        return self.dense().to_rationals()
+
+    def times(self, factor: Rational) -> SparseMatrix:
+        return SparseMatrix(self.size, self.rows, self.columns, self.values * factor)
+
+
+@dataclass(frozen=True, eq=False)
 class Square:
     """The sum of squares basis' * gram * basis, times the inequality numbered `constraint` if any."""
 
     basis: Sequence[Polynomial]
-    gram: ExactMatrix
+    gram: ExactMatrix | SparseMatrix
     constraint: int | None = None
 
 
@@ -92,6 +137,33 @@ class Moments:
     numerators: np.ndarray  # (m,) int64, or Python integers in an object array
     denominator: int
     reduced: bool = False
+
+    def listed(self) -> Moments:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """A pseudo-expectation of degree 2 on signs, with a row of `integers` for 1 and then for each variable.
+
+    For two different rows, E[a b] is their inner product over `denominator`. Each E[a^2] is 1.
+    """
+
+    integers: np.ndarray  # (n + 1, length) int64, or Python integers in an object array
+    denominator: int
+
+    def listed(self) -> Moments:
+        size, largest = (
+            len(self.integers),
+            max(int(self.integers.max(initial=0)), -int(self.integers.min(initial=0))),
+        )
+        require_numbers(size**2, 2 * largest.bit_length())
+        is_short = max(largest**2 * self.integers.shape[1], self.denominator) < 2**63
+        rows = self.integers.astype(np.int64 if is_short else object)
+        i, j = (np.append(0, side) for side in np.triu_indices(size, 1))
+        numerators = (rows @ rows.T)[i, j]
+        numerators[0] = self.denominator
+        return Moments(np.column_stack([i, j]), numerators, self.denominator, reduced=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,4 +210,4 @@ class Optimum:
     spacing: Rational | None = None
 
 
-AnyProof = Identity | Moments | Points | Curve | Functional
+AnyProof = Identity | Moments | Vectors | Points | Curve | Functional

@@ -22,12 +22,15 @@ from sos.certificate.parts import (
     Moments,
     Optimum,
     Points,
+    SparseMatrix,
     Square,
+    Vectors,
+    newer_key,
 )
 from sos.certificate.values import fields, malformed, read_number, typed, unpack
 
 _HEAD = ("format", "version", "problem", "degree", "claim")
-_OTHER_PROOFS = ("moments", "packed_moments", "points", "curve", "functionals")
+_OTHER_PROOFS = ("moments", "packed_moments", "vectors", "points", "curve", "functionals")
 
 
 def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None]:
@@ -39,11 +42,11 @@ def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None
         malformed(
             f"this checker reads the versions {VERSIONS[0]} to {VERSIONS[-1]}. For a later one, upgrade sos"
         )
-    if "optimum" in data and data["version"] == 1:
-        malformed("the key 'optimum' needs version 2")
+    if data["version"] == 1 and (key := newer_key(data)):
+        malformed(f"the key {key!r} needs version 2")
     kind = next((key for key in _OTHER_PROOFS if key in data), None)
     keys = ("squares", "multipliers", "optimum") if kind is None else (kind,)
-    fields(data, "it", _HEAD, keys if kind in ("points", "curve") else (*keys, "reduced"))
+    fields(data, "it", _HEAD, keys if kind in ("vectors", "points", "curve") else (*keys, "reduced"))
     degree = typed(data["degree"], int, "the degree")
     if degree < 0 or degree % 2:
         malformed("the degree must be 0, 2, 4, ...")
@@ -78,6 +81,8 @@ class _Reader:
             return self.identity(data)
         if kind in ("moments", "packed_moments"):
             return self.moments(data)
+        if kind == "vectors":
+            return self.vectors(fields(data[kind], "'vectors'", ("integers", "denominator")))
         items = typed(data[kind], list, repr(kind))
         if kind == "points":
             return read_points(items)
@@ -106,10 +111,14 @@ class _Reader:
     def square(self, data: Any) -> Square:
         fields(data, "a square", ("basis", "gram"), ("constraint",))
         size, gram, number = len(typed(data["basis"], list, "a basis")), data["gram"], data.get("constraint")
-        require_size(size)
+        read = (
+            _plain_gram if not isinstance(gram, dict) else _sparse_gram if "sparse" in gram else _packed_gram
+        )
+        if read is not _sparse_gram:
+            require_size(size)
         return Square(
             [self.polynomial(item) for item in data["basis"]],
-            _packed_gram(gram, size) if isinstance(gram, dict) else _plain_gram(gram, size),
+            read(gram, size),
             None if number is None else typed(number, int, "a constraint"),
         )
 
@@ -147,6 +156,13 @@ class _Reader:
             monomials.reshape(len(numerators), self.degree), numerators, int(denominator.p), self.reduced
         )
 
+    def vectors(self, data: dict[str, Any]) -> Vectors:
+        integers, count = unpack(data["integers"], "'integers'"), len(self.numbers) + 1
+        denominator = read_number(data["denominator"])
+        if len(integers) % count or denominator.q != 1:
+            malformed(f"'vectors' needs {count} rows of one length, and an integer denominator")
+        return Vectors(integers.reshape(count, -1), int(denominator.p))
+
 
 def _text(value: Any) -> str:
     """A polynomial's text; a JSON integer stands for a constant."""
@@ -177,14 +193,23 @@ def _packed_gram(data: dict[str, Any], size: int) -> ExactMatrix:
         malformed(f"the triangle of {size} rows needs {size * (size + 1) // 2} integers of width at most 8")
     integers, upper = np.empty((size, size), np.int64), np.tri(size, dtype=bool).T
     integers[upper] = integers.T[upper] = triangle
-    cells = typed(data.get("cells", []), list, "'cells'")
-    for cell in cells:
-        is_triple = type(cell) is list and len(cell) == 3 and type(cell[0]) is type(cell[1]) is int
-        if not is_triple or not 0 <= cell[0] <= cell[1] < size:
-            malformed(f"a cell must be [row, column, value] with 0 <= row <= column < {size}")
-    i, j = (np.array([cell[k] for cell in cells], np.int64) for k in (0, 1))
-    values = np.fromiter((read_number(cell[2]) for cell in cells), object)
+    i, j, values = _upper_cells(data.get("cells", []), size)
     rows, columns = np.concatenate([i, j[i < j]]), np.concatenate([j, i[i < j]])
     return ExactMatrix(
         integers, read_number(data["scale"]), rows, columns, np.concatenate([values, values[i < j]])
     )
+
+
+def _sparse_gram(data: dict[str, Any], size: int) -> SparseMatrix:
+    return SparseMatrix(
+        size, *_upper_cells(fields(data, "a sparse Gram matrix", ("sparse",))["sparse"], size)
+    )
+
+
+def _upper_cells(cells: Any, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    for cell in typed(cells, list, "a list of cells"):
+        is_triple = type(cell) is list and len(cell) == 3 and type(cell[0]) is type(cell[1]) is int
+        if not is_triple or not 0 <= cell[0] <= cell[1] < size:
+            malformed(f"a cell must be [row, column, value] with 0 <= row <= column < {size}")
+    i, j = (np.array([cell[k] for cell in cells], np.int64) for k in (0, 1))
+    return i, j, np.fromiter((read_number(cell[2]) for cell in cells), object)

@@ -17,21 +17,22 @@ from sos.certificate.parts import (
     Moments,
     Optimum,
     Points,
+    SparseMatrix,
+    Vectors,
+    newer_key,
 )
 from sos.certificate.values import pack, write_number
 
 _READABLE_ROWS = 24  # the largest Gram matrix written in full
 _READABLE_ENTRIES = 20_000  # in all Gram matrices together; past this, even small ones are packed
 _READABLE_MOMENTS = 1000
+_DENSE_ROWS = 1000  # up to which sparse matrices and vectors are written out, for version 1
 
 
 def to_dict(
     problem: Problem, degree: int, claim: Claim, proof: AnyProof, optimum: Optimum | None
 ) -> dict[str, Any]:
-    names = problem.variables
     data = {
-        "format": FORMAT,
-        "version": 1 if optimum is None else 2,  # the oldest that can hold it
         "problem": problem.to_dict(),
         "degree": int(degree),
         "claim": claim.to_dict(),
@@ -42,11 +43,25 @@ def to_dict(
             **({} if optimum.spacing is None else {"spacing": write_number(optimum.spacing)}),
             "point": list(map(write_number, optimum.point)),
         }
+    data |= _proof(proof, problem.variables, degree)
+    return {"format": FORMAT, "version": 2 if newer_key(data) else 1} | data  # the oldest that can hold it
+
+
+def _proof(proof: AnyProof, names: tuple[str, ...], degree: int) -> dict[str, Any]:
+    if isinstance(proof, Vectors):
+        if len(names) > _DENSE_ROWS:
+            return {
+                "vectors": {
+                    "integers": pack(proof.integers),
+                    "denominator": write_number(Rational(int(proof.denominator))),
+                }
+            }
+        proof = proof.listed()
     if isinstance(proof, Points):
         atoms = [(write_number(atom.weight), list(map(write_number, atom.point))) for atom in proof.atoms]
-        return data | {"points": [{"weight": weight, "point": point} for weight, point in atoms]}
+        return {"points": [{"weight": weight, "point": point} for weight, point in atoms]}
     if isinstance(proof, Curve):
-        return data | {"curve": [str(part) for part in proof.coordinates]}
+        return {"curve": [str(part) for part in proof.coordinates]}
     if isinstance(proof, Identity):
         reduced, body = proof.reduced, _identity(proof)
     elif isinstance(proof, Moments):
@@ -54,7 +69,7 @@ def to_dict(
     else:
         reduced = any(step.reduced for step in proof.steps)
         body = {"functionals": [_moments(step, names, degree) for step in proof.steps]}
-    return data | ({"reduced": True} if reduced else {}) | body
+    return ({"reduced": True} if reduced else {}) | body
 
 
 def to_text(data: dict[str, Any]) -> str:
@@ -74,7 +89,12 @@ def _identity(proof: Identity) -> dict[str, Any]:
     for square in proof.squares:
         readable = len(square.basis) <= (_READABLE_ROWS if few else 2)
         item = {} if square.constraint is None else {"constraint": int(square.constraint)}
-        gram = (None if readable else _packed_gram(square.gram)) or _plain_gram(square.gram)
+        if isinstance(square.gram, SparseMatrix) and square.gram.size > _DENSE_ROWS:
+            gram: Any = {"sparse": _cells(square.gram)}
+        else:
+            gram = (None if readable else _packed_gram(square.gram.dense())) or _plain_gram(
+                square.gram.dense()
+            )
         squares.append({**item, "basis": [str(part) for part in square.basis], "gram": gram})
     multipliers = [{"constraint": int(k), "polynomial": str(part)} for k, part in proof.multipliers.items()]
     return {"squares": squares, "multipliers": multipliers}
@@ -92,13 +112,17 @@ def _packed_gram(gram: ExactMatrix) -> dict[str, Any] | None:
     listed[gram.rows, gram.columns] = gram.values
     if (listed[gram.columns, gram.rows] != gram.values).any():
         return None
-    upper = gram.rows <= gram.columns
-    cells = zip(gram.rows[upper].tolist(), gram.columns[upper].tolist(), gram.values[upper], strict=True)
     return {
         "scale": write_number(gram.scale),
         "triangle": pack(gram.integers[np.tri(len(gram.integers), dtype=bool).T]),
-        "cells": [[i, j, write_number(value)] for i, j, value in cells],
+        "cells": _cells(gram),
     }
+
+
+def _cells(gram: ExactMatrix | SparseMatrix) -> list[list[Any]]:
+    upper = gram.rows <= gram.columns
+    cells = zip(gram.rows[upper].tolist(), gram.columns[upper].tolist(), gram.values[upper], strict=True)
+    return [[i, j, write_number(value)] for i, j, value in cells]
 
 
 def _moments(proof: Moments, names: tuple[str, ...], degree: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sos.algebra import Problem, to_fraction
-from sos.certificate import Certificate, Curve, Functional, Identity, Moments, Optimum, Points
+from sos.certificate import Certificate, Curve, Functional, Identity, Moments, Optimum, Points, Vectors
 from sos.certificate.limits import allowance_for
 from sos.check.functional import check_functional
 from sos.check.identity import check_identity
@@ -13,6 +13,7 @@ from sos.check.moments import check_moments
 from sos.check.optimum import check_optimum
 from sos.check.points import check_curve, check_points
 from sos.check.statement import check_statement
+from sos.check.vectors import check_vectors
 from sos.check.verdict import Rejected, Verdict, number_text
 from sos.check.wellformed import require_optimum, require_well_formed
 from sos.errors import InputError, LimitError
@@ -29,6 +30,12 @@ _PROOFS: dict[type, tuple[tuple[str, ...], Any, str]] = {
         ("pseudo_expectation",),
         check_moments,
         "E[1] = 1, E kills the equalities' multiples, and the moment and localising matrices are positive "
+        "semidefinite. This does not show that a true solution exists.",
+    ),
+    Vectors: (
+        ("pseudo_expectation",),
+        check_vectors,
+        "The moments are inner products of vectors of length at most 1, so their matrix is positive "
         "semidefinite. This does not show that a true solution exists.",
     ),
     Points: (

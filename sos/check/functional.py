@@ -17,7 +17,8 @@ from sos.algebra import Polynomial
 from sos.certificate import Certificate, Functional
 from sos.certificate.limits import MAX_ELIMINATION, MAX_WORDS, require_within, spend
 from sos.check.kernel import bit_length, from_flint, multiplied, narrowed, to_flint
-from sos.check.moments import Conditions, LinearMap, matrix_name
+from sos.check.linear_map import LinearMap
+from sos.check.moments import Conditions, matrix_name
 from sos.check.psd import integers_are_psd
 from sos.check.verdict import Rejected, number_text
 
@@ -35,7 +36,7 @@ def check_functional(certificate: Certificate, proof: Functional) -> None:
             raise Rejected("ray", f"the last step has L[cost] = {number_text(cost)}, which is not negative")
         if not is_last and cost != 0:
             raise Rejected("ray", f"step {step} is not the last, but has L[cost] = {number_text(cost)}")
-        conditions.check_equalities(functional)
+        conditions.check_equalities(functional, functional.support.cofactors)
         for number, rows, matrix in conditions.matrices(functional):
             if not len(rows):
                 continue

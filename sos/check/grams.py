@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sos.algebra.numbers import to_float
-from sos.certificate import ExactMatrix
+from sos.certificate import ExactMatrix, SparseMatrix
 
 
 class Stack:
@@ -50,10 +50,10 @@ class Stack:
         return floats
 
 
-def stacks(matrices: Sequence[ExactMatrix]) -> list[tuple[np.ndarray, Stack]]:
-    """The matrices that are not empty, grouped by size, each group with its members' numbers."""
-    groups: dict[int, list[int]] = {}
+def stacks(matrices: Sequence[ExactMatrix | SparseMatrix]) -> list[tuple[np.ndarray, Stack]]:
+    """The dense matrices that are not empty, grouped by size, each group with its members' numbers."""
+    groups: dict[int, dict[int, ExactMatrix]] = {}
     for number, matrix in enumerate(matrices):
-        groups.setdefault(len(matrix.integers), []).append(number)
-    groups.pop(0, None)
-    return [(np.array(group), Stack([matrices[number] for number in group])) for group in groups.values()]
+        if not isinstance(matrix, SparseMatrix) and matrix.size:
+            groups.setdefault(matrix.size, {})[number] = matrix
+    return [(np.array(list(group)), Stack(list(group.values()))) for group in groups.values()]

@@ -12,7 +12,7 @@ from flint import fmpq_mat
 
 from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ONE, ZERO
-from sos.certificate import Certificate, ExactMatrix, Identity, Square
+from sos.certificate import Certificate, ExactMatrix, Identity, SparseMatrix, Square
 from sos.certificate.limits import (
     arithmetic,
     clear_denominators,
@@ -25,6 +25,7 @@ from sos.check.grams import Stack, stacks
 from sos.check.monomials import classes, keys, require_room
 from sos.check.psd import first_indefinite
 from sos.check.rules import Rules, TermArrays, concatenate, spans
+from sos.check.sparse import sparse_is_psd
 from sos.check.verdict import Rejected, number_text
 
 NO_CONSTRAINT = -1  # the owner of terms that are multiplied by nothing
@@ -49,9 +50,14 @@ def check_identity(certificate: Certificate, proof: Identity) -> None:
 
     for numbers, stack in grouped:
         if (k := first_indefinite(stack)) is not None:
-            raise Rejected(
-                "positivity", f"the Gram matrix of square {numbers[k]} is not positive semidefinite"
-            )
+            raise _indefinite(numbers[k])
+    for number, square in enumerate(proof.squares):
+        if isinstance(square.gram, SparseMatrix) and not sparse_is_psd(square.gram):
+            raise _indefinite(number)
+
+
+def _indefinite(number: int) -> Rejected:
+    return Rejected("positivity", f"the Gram matrix of square {number} is not positive semidefinite")
 
 
 def target(certificate: Certificate) -> list[Polynomial]:
@@ -149,6 +155,13 @@ def _expand(rules: Rules, squares: Sequence[Square]) -> list[TermArrays]:
             _listed_terms(stack, bases, owners[numbers]),
             _integer_terms(rules, stack, bases, owners[numbers]),
         ]
+    for square, start, owner in zip(squares, starts, owners, strict=True):
+        if isinstance(gram := square.gram, SparseMatrix):
+            monomials = np.vstack(
+                [basis[:, start + gram.rows.astype(int)], basis[:, start + gram.columns.astype(int)]]
+            )
+            values = np.where(gram.rows == gram.columns, gram.values, gram.values + gram.values)
+            parts.append(TermArrays(monomials, values, np.full(len(values), owner)))
     return parts
 
 
@@ -190,9 +203,9 @@ def has_monomial_basis(square: Square) -> bool:
 
 def _words(square: Square) -> int:
     """About the room that the square takes on monomials."""
-    tables = [part.terms for part in square.basis]
-    bits = 2 * height(chain.from_iterable(map(dict.values, tables))) + height(square.gram.values)
-    return len(set().union(*tables)) ** 2 * (4 + (bits + square.gram.scale.height_bits()) // 256)
+    tables, gram = [part.terms for part in square.basis], square.gram.dense()
+    bits = 2 * height(chain.from_iterable(map(dict.values, tables))) + height(gram.values)
+    return len(set().union(*tables)) ** 2 * (4 + (bits + gram.scale.height_bits()) // 256)
 
 
 def on_monomials(square: Square) -> Square:
@@ -200,7 +213,7 @@ def on_monomials(square: Square) -> Square:
     tables = [part.terms for part in square.basis]
     coefficients: list[Rational] = list(chain.from_iterable(map(dict.values, tables)))
     places = {monomial: k for k, monomial in enumerate(dict.fromkeys(chain.from_iterable(tables)))}
-    size, gram, cells = len(tables), square.gram, max(len(tables), len(places)) ** 2
+    size, gram, cells = len(tables), square.gram.dense(), max(len(tables), len(places)) ** 2
     numerators, denominator = clear_denominators([gram.scale, *gram.values, *coefficients], cells)
     bits = 3 * max(denominator, *map(abs, numerators)).bit_length()
     require_numbers(4 * cells, bits, 5 * arithmetic(cells, bits))

@@ -4,7 +4,7 @@ With rewrite rules, E[p] is defined as E[normal form of p]. That kills the rules
 rewriting never raises degree, it is enough to test the other conditions on normal monomials.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import comb
 
 import numpy as np
@@ -12,25 +12,18 @@ import numpy as np
 from sos.algebra import Polynomial, Problem, Rational, to_rational
 from sos.certificate import Certificate, Moments
 from sos.certificate.limits import (
-    MAX_FACTORS,
     MAX_WORK,
-    arithmetic,
-    clear_denominators,
-    common_bits,
-    require_numbers,
     require_size,
     require_within,
     spend,
 )
-from sos.check.kernel import bit_length, narrowed
-from sos.check.monomials import classes, keys, padded, require_room
+from sos.check.kernel import narrowed
+from sos.check.linear_map import LinearMap
+from sos.check.monomials import classes, keys, require_room
+from sos.check.parities import Parities, has_few_cells
 from sos.check.psd import integers_are_psd
 from sos.check.rules import Rules
-from sos.check.support import Support
 from sos.check.verdict import Rejected, number_text
-from sos.errors import InputError
-
-_BATCH = 1 << 20  # products of monomials formed at once
 
 
 def check_moments(certificate: Certificate, proof: Moments) -> None:
@@ -41,10 +34,18 @@ def check_moments(certificate: Certificate, proof: Moments) -> None:
     if certificate.problem.objective is not None:
         cost = expectation(certificate.problem.cost)
         check_value(certificate, cost if certificate.problem.sense == "minimize" else -cost)
-    conditions.require_affordable(1)
-    conditions.check_equalities(expectation)
-    for number, _, matrix in conditions.matrices(expectation):
-        if not integers_are_psd(matrix):
+    if has_few_cells(expectation):
+        parities = Parities(expectation)
+        conditions.check_equalities(expectation, parities.cofactors)
+        outcomes = ((number, parities.is_positive(weight)) for number, weight in conditions.weights())
+    else:
+        conditions.require_affordable(1)
+        conditions.check_equalities(expectation, expectation.support.cofactors)
+        outcomes = (
+            (number, integers_are_psd(matrix)) for number, _, matrix in conditions.matrices(expectation)
+        )
+    for number, is_positive in outcomes:
+        if not is_positive:
             raise Rejected("positivity", f"{matrix_name(number)} is not positive semidefinite")
 
 
@@ -56,67 +57,6 @@ def check_value(certificate: Certificate, value: Rational) -> None:
 
 def matrix_name(number: int | None) -> str:
     return "the moment matrix" if number is None else f"the localising matrix of constraint {number}"
-
-
-class LinearMap:
-    """A linear functional on the polynomials of at most this degree, given by its moments."""
-
-    def __init__(self, rules: Rules, degree: int, moments: Moments) -> None:
-        self.rules, self.degree, self.denominator = rules, int(degree), int(moments.denominator)
-        monomials = padded(moments.monomials.T.astype(rules.dtype), self.degree)
-        codes = keys(monomials, rules.base)
-        order = np.argsort(codes)
-        self._codes, self._numerators = codes[order], np.append(moments.numerators[order], 0)
-        if (repeated := self._codes[1:] == self._codes[:-1]).any():
-            name = rules.text(monomials[:, order[repeated.argmax()]])
-            raise InputError(f"Malformed certificate: the moment of {name} is given twice.")
-        if not (normal := rules.is_normal(monomials)).all():
-            name = rules.text(monomials[:, normal.argmin()])
-            raise InputError(f"Malformed certificate: {name} is not in normal form, so leave out its moment.")
-        if not moments.reduced and len(codes) != comb(len(rules.names) + self.degree, self.degree):
-            raise InputError(
-                f"Malformed certificate: some moments are missing. List every monomial of degree at most "
-                f'{degree}, or set "reduced" to true, which makes the missing ones 0.'
-            )
-        self.support = Support(rules, monomials[:, moments.numerators != 0])
-
-    def numerators(self, *factors: np.ndarray) -> np.ndarray:
-        """The moments of the column-by-column products, times the denominator."""
-        monomials, alive = self.rules.product(*factors)
-        codes = keys(padded(monomials, self.degree), self.rules.base)
-        places = np.searchsorted(self._codes, codes)
-        listed = alive & (places < len(self._codes))
-        listed[listed] = self._codes[places[listed]] == codes[listed]
-        return self._numerators[np.where(listed, places, -1)]  # the last is the 0 appended above
-
-    def __call__(self, polynomial: Polynomial) -> Rational:
-        terms = self.rules.terms([polynomial])
-        spend(arithmetic(len(terms.values), common_bits(terms.values)))
-        total = terms.values @ self.numerators(terms.monomials).astype(object)
-        return to_rational(total) / self.denominator
-
-    def shifted(self, polynomial: Polynomial, monomials: np.ndarray) -> np.ndarray:
-        """Integers that are one positive multiple of E[polynomial * m], for each of the monomials m."""
-        factors, count = self.rules.encode(polynomial.terms), monomials.shape[1]
-        weights = np.array(clear_denominators(list(polynomial.terms.values()))[0], object)
-        require_within(len(weights) * count * max(self.degree, 4), MAX_FACTORS, "factors in one condition")
-        step, total = max(1, _BATCH // max(count, 1)), np.zeros(count, object)
-        for start in range(0, len(weights), step):
-            part = weights[start : start + step]
-            require_room(len(part) * count, self.degree, 30)
-            left, right = (
-                np.repeat(factors[:, start : start + step], count, axis=1),
-                np.tile(monomials, len(part)),
-            )
-            moments = self.numerators(left, right).reshape(len(part), count)
-            bits = bit_length(part) + bit_length(moments) + len(part).bit_length()
-            require_numbers(count, bits, 60 * count + (bits >= 63) * arithmetic(moments.size, bits) / 3)
-            total += (
-                part.astype(np.int64) @ moments.astype(np.int64)
-                if bits < 63
-                else part @ moments.astype(object)
-            )
-        return total
 
 
 class Conditions:
@@ -151,25 +91,31 @@ class Conditions:
             require_size(size := self.rules.count(degree))
         return size
 
-    def check_equalities(self, functional: LinearMap) -> None:
+    def check_equalities(
+        self, functional: LinearMap, cofactors: Callable[[Polynomial, int], np.ndarray]
+    ) -> None:
         for number, item in enumerate(self.problem.system):
             if item.is_equality and item.polynomial and number not in self.rules.used:
-                monomials = functional.support.cofactors(
-                    item.polynomial, self.degree - item.polynomial.degree
-                )
+                monomials = cofactors(item.polynomial, self.degree - item.polynomial.degree)
                 if len(wrong := np.flatnonzero(functional.shifted(item.polynomial, monomials))):
                     name = self.rules.text(monomials[:, wrong[0]])
                     raise Rejected("equality", f"constraint {number} times {name} does not have the mean 0")
+
+    def weights(self) -> list[tuple[int | None, Polynomial]]:
+        """1 for the moment matrix, then each inequality with its number."""
+        numbered = enumerate(self.problem.system)
+        return [
+            (None, Polynomial.constant(1)),
+            *((k, item.polynomial) for k, item in numbered if not item.is_equality),
+        ]
 
     def matrices(self, functional: LinearMap) -> Iterator[tuple[int | None, np.ndarray, np.ndarray]]:
         """Positive multiples of the moment matrix and of each inequality's localising matrix.
 
         Each comes with its constraint and the numbers of its rows. Rows that are left out are 0.
         """
-        yield None, *self._matrix(functional, Polynomial.constant(1))
-        for number, item in enumerate(self.problem.system):
-            if not item.is_equality:
-                yield number, *self._matrix(functional, item.polynomial)
+        for number, weight in self.weights():
+            yield number, *self._matrix(functional, weight)
 
     def _matrix(self, functional: LinearMap, weight: Polynomial) -> tuple[np.ndarray, np.ndarray]:
         size = self._rows(half := (self.degree - weight.degree) // 2)

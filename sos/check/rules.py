@@ -67,21 +67,27 @@ class Rules:
         }
         self._levels = [np.zeros((0, 1), self.dtype)]
 
+    @property
+    def are_signs(self) -> bool:
+        return all(self.powers.get(name) == SIGN for name in self.names)
+
     def _recognise(self, problem: Problem) -> tuple[list[Monomial], list[Monomial]]:
         products: dict[int, Monomial] = {}
-        binomials: list[tuple[int, Monomial, Monomial]] = []
+        binomials: dict[int, tuple[Monomial, Monomial]] = {}
         for number, item in enumerate(problem.system):
             terms = item.polynomial.terms if item.is_equality else {}
             if len(terms) == 1:
                 (products[number],) = terms
-            elif len(terms) == 2 and sum(terms.values()) == 0:
-                binomials.append((number, max(terms, key=len), min(terms, key=len)))
+            elif len(terms) == 2:
+                (left, a), (right, b) = terms.items()
+                if a == -b:
+                    binomials[number] = (right, left) if len(right) > len(left) else (left, right)
 
-        for number, left, right in binomials:
+        for number, (left, right) in binomials.items():
             rule = len(left), len(right)
-            is_power = rule in (SIGN, BIT, TERNARY) and len({*left, *right}) == 1
+            is_power = rule in (SIGN, BIT, TERNARY) and len(set(left + right)) == 1
             if is_power and self.powers.setdefault(left[0], rule) == rule:
-                self.used[number] = left, right
+                self.used[number] = binomials[number]
 
         zero_pairs: list[Monomial] = []
         signs = {name for name, rule in self.powers.items() if rule == SIGN}
@@ -92,8 +98,8 @@ class Rules:
 
         switches: list[Monomial] = []
         paired = set(chain.from_iterable(zero_pairs))
-        for number, left, right in binomials:
-            if (len(left), len(right)) == (2, 1) and right[0] in left:
+        for number, (left, right) in binomials.items():
+            if len(right) == 1 and len(left) == 2 and right[0] in left:
                 x, z = left if left[0] == right[0] else left[::-1]
                 if x not in self.powers and self.powers.get(z) == BIT and z not in paired:
                     switches.append((x, z))

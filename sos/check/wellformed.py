@@ -1,6 +1,6 @@
 """Shapes, types and indices. A certificate built in Python gets no more trust than a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 from typing import Any, get_args
@@ -12,7 +12,7 @@ from sos.algebra.dense import TensorForm
 from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate import Atom, Certificate, Claim, Curve, ExactMatrix, Functional, Identity, Moments
 from sos.certificate.limits import require_size, require_within
-from sos.certificate.parts import ClaimKind, Optimum, Points, Square
+from sos.certificate.parts import ClaimKind, Optimum, Points, SparseMatrix, Square, Vectors
 from sos.errors import InputError
 
 
@@ -51,7 +51,10 @@ def require_well_formed(certificate: Certificate) -> None:
         _demand(type(claim.value) in (Fraction, int), "a claim's value must be a Fraction")
     _demand({item.relation for item in problem.system} <= {"==", ">="}, "a Constraint's relation is == or >=")
     _polynomials([problem.cost, *(item.polynomial for item in problem.system)])
-    _demand(type(proof) in _PARTS, "its proof must be an Identity, Moments, Points, a Curve or a Functional")
+    _demand(
+        type(proof) in _PARTS,
+        "its proof must be an Identity, Moments, Vectors, Points, a Curve or a Functional",
+    )
     _PARTS[type(proof)](proof, certificate)
 
 
@@ -81,9 +84,12 @@ def _identity(proof: Identity, certificate: Certificate) -> None:
         f"a constraint's number must be at least 0 and less than {count}, the number of constraints",
     )
     _polynomials([*proof.multipliers.values(), *chain.from_iterable(part.basis for part in proof.squares)])
-    require_matrices([square.gram for square in proof.squares])
+    require_matrices([square.gram for square in proof.squares if not isinstance(square.gram, SparseMatrix)])
+    for square in proof.squares:
+        if isinstance(square.gram, SparseMatrix):
+            _sparse_matrix(square.gram)
     _demand(
-        all(len(square.basis) == len(square.gram.integers) for square in proof.squares),
+        all(len(square.basis) == square.gram.size for square in proof.squares),
         "a Gram matrix needs one row for each element of its basis",
     )
 
@@ -91,9 +97,22 @@ def _identity(proof: Identity, certificate: Certificate) -> None:
 def require_matrices(matrices: list[ExactMatrix]) -> None:
     _demand(_all_are(ExactMatrix, matrices), "a Gram matrix must be an ExactMatrix")
     for matrix in matrices:
-        integers, rows, columns, values = matrix.integers, matrix.rows, matrix.columns, matrix.values
+        integers = matrix.integers
         _demand(_is_array(integers, 2, "i") and len(integers) == integers.shape[1], "a matrix must be square")
         _demand(type(matrix.scale) is Rational, "a matrix's scale must be exact")
+    require_size(max((matrix.size for matrix in matrices), default=0))
+    _listed_cells(matrices)
+
+
+def _sparse_matrix(matrix: SparseMatrix) -> None:
+    _demand(type(matrix.size) is int, "a sparse matrix's size must be an integer")
+    _listed_cells([matrix])
+    _demand((matrix.rows <= matrix.columns).all(), "a sparse matrix lists only cells with row <= column")
+
+
+def _listed_cells(matrices: Sequence[ExactMatrix | SparseMatrix]) -> None:
+    for matrix in matrices:
+        rows, columns, values = matrix.rows, matrix.columns, matrix.values
         _demand(
             _is_array(rows, 1, "i")
             and _is_array(columns, 1, "i")
@@ -101,10 +120,9 @@ def require_matrices(matrices: list[ExactMatrix]) -> None:
             and len(rows) == len(columns) == len(values),
             "each listed cell needs a row, a column and a value",
         )
-    require_size(max((len(matrix.integers) for matrix in matrices), default=0))
     if listing := [matrix for matrix in matrices if len(matrix.rows)]:
         owners = np.repeat(np.arange(len(listing)), [len(matrix.rows) for matrix in listing])
-        sizes = np.array([len(matrix.integers) for matrix in listing])
+        sizes = np.array([matrix.size for matrix in listing])
         cells = np.hstack([(matrix.rows, matrix.columns) for matrix in listing])
         _demand(((cells >= 0) & (cells < sizes[owners])).all(), "a listed cell lies outside its matrix")
         codes = np.sort((owners * sizes.max() + cells[0]) * sizes.max() + cells[1])
@@ -129,6 +147,17 @@ def _moments(proof: Moments, certificate: Certificate) -> None:
         "a moment names a variable that the problem lacks",
     )
     _demand((monomials[:, :-1] <= monomials[:, 1:]).all(), "a monomial's factors must be in ascending order")
+
+
+def _vectors(proof: Vectors, certificate: Certificate) -> None:
+    integers = proof.integers
+    _demand(certificate.degree == 2, "vectors give moments of degree 2 only")
+    _demand(
+        _is_array(integers, 2, "iO") and len(integers) == len(certificate.problem.variables) + 1,
+        "vectors need one row for the constant, and one for each variable",
+    )
+    _demand(integers.dtype != object or set(map(type, integers.flat)) <= {int}, "vectors hold integers")
+    _demand(_is_integer(proof.denominator) and proof.denominator > 0, "a denominator must be positive")
 
 
 def _points(proof: Points, certificate: Certificate) -> None:
@@ -156,6 +185,7 @@ def _functional(proof: Functional, certificate: Certificate) -> None:
 _PARTS: dict[type, Any] = {
     Identity: _identity,
     Moments: _moments,
+    Vectors: _vectors,
     Points: _points,
     Curve: _curve,
     Functional: _functional,

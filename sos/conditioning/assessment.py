@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from sos.algebra import to_fraction, to_rational
-from sos.certificate import Certificate, Identity, Moments, Points
+from sos.certificate import Certificate, Identity, Moments, Points, Vectors
 from sos.check import verify
 from sos.check.rules import Rules
 from sos.conditioning.distributions import (
@@ -72,7 +72,7 @@ def _budget(budget: Any, certificate: Certificate) -> Fraction:
 def _examine(certificate: Certificate, points: Points | None, report: Conditioning) -> str | None:
     """Fill in the report step by step, and return any obstacle to `well_conditioned` but incompleteness."""
     proof, problem = certificate.proof, certificate.problem
-    if isinstance(proof, Moments | Points):
+    if isinstance(proof, Moments | Vectors | Points):
         report.given = measure_moments(proof, certificate.degree)
     if not isinstance(proof, Identity):
         return "completeness, richness and projection apply only to bounds and refutations"

@@ -4,7 +4,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Rational, to_fraction
 from sos.algebra.numbers import ONE, ZERO
-from sos.certificate import Certificate, Identity, Moments, Points, Square
+from sos.certificate import Certificate, Identity, Moments, Points, Square, Vectors
 from sos.certificate.limits import height, require_numbers, require_within
 from sos.check.identity import collect, has_monomial_basis, on_monomials
 from sos.check.rules import Rules
@@ -54,7 +54,9 @@ def measure_identity(plain: Certificate) -> Sizes:
     return Sizes(to_fraction(largest), to_fraction(trace), bits)
 
 
-def measure_moments(proof: Moments | Points, degree: int) -> Sizes:
+def measure_moments(proof: Moments | Vectors | Points, degree: int) -> Sizes:
+    if isinstance(proof, Vectors):  # no moment of signs is above E[1], or longer than their denominator
+        return Sizes(to_fraction(ONE), None, int(proof.denominator).bit_length())
     if isinstance(proof, Moments):
         values = [Rational(abs(value), int(proof.denominator)) for value in proof.numerators.tolist()]
     else:  # by Hoelder's inequality, no moment is larger than all of these

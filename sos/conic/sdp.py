@@ -213,7 +213,6 @@ class Iterate:
     moments: np.ndarray  # y
     gram: np.ndarray  # S, flat
     multipliers: np.ndarray  # mu
-    factor: np.ndarray | None = None  # (rows, rank), if the moment side is kept as factor @ factor.T
 
     @property
     def bound(self) -> float:

@@ -33,6 +33,7 @@ class Attempt:
     need: Need = field(default_factory=Need)
     solver: Solver | None = None  # if it solves the stage's relaxation
     cost: Cost | None = None
+    matrix_size: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,7 +134,10 @@ class _Gap:
             if not math.isfinite(estimate := float(work.sdp.cost @ iterate.moments)):
                 break
             last = iterate
-            self._note(iterate, estimate, rounds <= last_rounded and rounds.bit_count() == 1)
+            ledger.note_estimate(estimate)
+            ledger.note_moments(work.pseudo_expectation(iterate.moments))
+            if rounds <= last_rounded and rounds.bit_count() == 1 and not self.budget.expired:
+                work.round(iterate.moments)
             is_known = math.isfinite(grams.low) or margin or can_wait
             gap = self._gap(iterate, grams.low if is_known else iterate.bound, self.target, can_wait)
             self.budget.report(work.solver.name, ledger.signed(grams.low), ledger.signed(estimate), gap)
@@ -155,15 +158,6 @@ class _Gap:
         if last and rounds > last_rounded and not (self.budget.expired or ledger.refutation):
             work.round(last.moments)
         return run
-
-    def _note(self, iterate: Iterate, estimate: float, is_rounded: bool) -> None:
-        work = self.work
-        self.ledger.note_estimate(estimate)
-        self.ledger.note_moments(work.pseudo_expectation(iterate.moments))
-        if iterate.factor is not None:
-            work.round_factor(iterate.factor)
-        elif is_rounded and not self.budget.expired:
-            work.round(iterate.moments)
 
     def _make_do(self, last: Iterate, has_waited: bool) -> None:
         """No better iterate will come, so repair the sides that were waiting for one."""

@@ -58,7 +58,6 @@ class Driver:
         budget, ledger, remark = self.budget, self.root.ledger, None
         was_over = ledger.is_over
         start, counted, before = time.monotonic(), budget.iterations, ledger.findings
-        size = attempt.stage.task.relaxation.matrix_size if attempt.solver else None
         budget.report(attempt.method, ledger.signed(ledger.low))
         with self._guarded() as failure:
             if attempt.cost:
@@ -73,9 +72,8 @@ class Driver:
         outcome = "improved" if ledger.findings != before else "nothing new"
         outcome = "settled" if ledger.is_over and not was_over else outcome
         details = [outcome, *filter(None, [remark]), *failure, *unlifted]
-        self._record(
-            attempt.method, attempt.stage, size, budget.iterations - counted, start, "; ".join(details)
-        )
+        count = budget.iterations - counted
+        self._record(attempt.method, attempt.stage, attempt.matrix_size, count, start, "; ".join(details))
 
     def _record(
         self, method: str, stage: Stage, size: int | None, count: int, start: float, outcome: str

@@ -47,9 +47,8 @@ def planned_steps(plan: Plan) -> Iterator[PlannedStep]:
     for part in plan:
         names, when = part.stage.names, part.need.words
         if isinstance(part, Attempt):
-            size = part.stage.task.relaxation.matrix_size if part.solver else None
             cost = (part.cost.seconds, part.cost.memory / GB) if part.cost else (None, None)
-            yield PlannedStep(part.method, names, part.why, when, size, *cost)
+            yield PlannedStep(part.method, names, part.why, when, part.matrix_size, *cost)
         elif when:
             yield PlannedStep(part.name, names, "", when)
         else:

@@ -12,6 +12,13 @@ from sos.relaxation.domain import Kind
 from sos.relaxation.system import System
 
 
+def may_be_within_step(system: System, distance: Rational) -> bool:
+    """A quick test: the step is at most 2^degree times any coefficient."""
+    terms = system.cost
+    first = terms.exact[np.flatnonzero(terms.monomials.any(axis=1))[:1]]
+    return any(distance < abs(value) * 2 ** terms.monomials.shape[1] for value in first)
+
+
 def integer_step(system: System) -> Rational | None:
     """A step of which all differences of the cost's values at solutions are whole multiples.
 

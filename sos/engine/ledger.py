@@ -12,7 +12,7 @@ from sos.certificate import Certificate, Optimum, Points
 from sos.certify.moments import point_certificate
 from sos.check import Verdict, verify, with_optimum
 from sos.engine.gap import exact_gap, gap_floor
-from sos.engine.lattice import integer_step
+from sos.engine.lattice import integer_step, may_be_within_step
 from sos.engine.options import Options
 from sos.errors import LimitError
 from sos.moments.pseudo import PseudoExpectation
@@ -209,7 +209,7 @@ class Ledger:
             return False
         if bound.optimum is None and self._paired != (bound, point):
             self._paired, room = (bound, point), cost - self.cost_of(bound)
-            if not room or (self.step is not None and room < self.step):
+            if not room or (may_be_within_step(self.system, room) and self.step and room < self.step):
                 value = -cost if self.problem.sense == "maximize" else cost
                 self._offer_optimum(bound, Optimum(value, point, self.step if room else None))
         return self.bound is not None and self.bound.optimum is not None

@@ -5,7 +5,7 @@ The driver skips whatever is no longer needed, so each part reads as "and if tha
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sos.certify.parity import parity_cost
@@ -13,6 +13,7 @@ from sos.certify.precise import is_tiny
 from sos.engine import needs, policy
 from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
+from sos.engine.factored import close_factored
 from sos.engine.feasibility import close_parities, decide, search_longer
 from sos.engine.options import Options
 from sos.engine.refinement import refine, refinement_seconds
@@ -30,6 +31,7 @@ from sos.reductions.squares import Peeling, Tangent, typed_squares
 from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction, Task
+from sos.relaxation.factored import Factored
 from sos.solvers.registry import FACE, INTERIOR_POINT, SPLITTING
 from sos.solvers.run import Cost, Solver
 
@@ -184,6 +186,11 @@ class _Planner:
         if not task.problem.sense:
             yield from self._deciding(stage)
             return
+        if isinstance(rows := task.relaxation, Factored):
+            why = "degree 2 on signs needs no dense matrix"
+            cost = replace(rows.cost, memory=rows.memory_bytes)
+            yield Attempt("low rank", close_factored, stage, why, cost=cost, matrix_size=rows.matrix_size)
+            return
         split = ChordalSplit.apply(task) if policy.may_split(task, self.options) else None
         if split and policy.is_cheaper(split.task, task, self.options):
             yield _part("the cliques", self._bounding, stage.then(split))
@@ -208,7 +215,9 @@ class _Planner:
         solver = policy.solver_for(task, options)
         if policy.suits_face(task, options):
             why, cost = "it is the quickest if the relaxation is tight", policy.cost_of(task, FACE)
-            yield Attempt("face", try_face, stage, why, needs.A_SOLUTION, solver, cost)
+            yield Attempt(
+                "face", try_face, stage, why, needs.A_SOLUTION, solver, cost, relaxation.matrix_size
+            )
             yield from self._symmetric(whole, solver, needs.NO_ITERATE)
         yield _solving(close_gap, stage, solver, "it suits the size and the domain")
         if solver is INTERIOR_POINT:
@@ -277,7 +286,8 @@ def _closure(stage: Stage) -> Plan:
 def _solving(
     run: Callable[[Workspace], str | None], stage: Stage, solver: Solver, why: str, need: Need = needs.ALWAYS
 ) -> Attempt:
-    return Attempt(solver.name, run, stage, why, need, solver, policy.cost_of(stage.task, solver))
+    cost, size = policy.cost_of(stage.task, solver), stage.task.relaxation.matrix_size
+    return Attempt(solver.name, run, stage, why, need, solver, cost, size)
 
 
 def _part(name: str, parts: Callable[[Stage], Plan], stage: Stage, need: Need = needs.ALWAYS) -> Branch:

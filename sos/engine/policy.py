@@ -6,10 +6,10 @@ from sos.budget import bytes_left
 from sos.certify.precise import is_tiny
 from sos.engine.options import Options
 from sos.reductions.task import Task
-from sos.relaxation.domain import Kind
 from sos.relaxation.estimate import MAX_NEWTON_UNKNOWNS, MAX_NEWTON_WIDTH, building, certifying
+from sos.relaxation.factored import Factored
 from sos.relaxation.system import System
-from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SOLVERS, SPLITTING
+from sos.solvers.registry import INTERIOR_POINT, SOLVERS, SPLITTING
 from sos.solvers.run import Cost, Solver
 
 # Cheap proofs go before a relaxation that takes this long, or this share of the time limit; else after it.
@@ -24,7 +24,6 @@ UNFIT_SECONDS = 10.0  # for a lower degree to be tried where the degree itself d
 PLAIN_INTERIOR_POINT = 300, 1e6
 INTERIOR_POINT_FIRST = 2000, 2e7
 INTERIOR_POINT_SECOND = MAX_NEWTON_UNKNOWNS, 3e8  # after splitting has had half the time that it would take
-LOW_RANK_ROWS = 40  # from here up, for degree 2 on signs
 FEW_ORBITS, MAX_ORBITS = 400, 4000  # of moments: symmetry is always used, and never
 SECONDS_PER_ORBIT = 2e-7  # and for each moment, in between
 PRUNED_ROWS = 300  # with more, rows that linear bounds leave unused are not built
@@ -65,12 +64,8 @@ def keeps_sphere(task: Task) -> bool:
     return system.is_bounded and not system.ring.domain.kinds.all() and is_large
 
 
-def is_low_rank(task: Task, options: Options) -> bool:
-    system = task.system
-    is_cut = not (system.equalities or system.inequalities) and (system.ring.domain.kinds == Kind.SIGN).all()
-    if not (options.is_native and is_cut and task.degree == 2 and system.problem.sense):
-        return False
-    return not task.relaxation.sparsity and task.relaxation.matrix_size > LOW_RANK_ROWS
+def is_low_rank(task: Task) -> bool:
+    return isinstance(task.relaxation, Factored)
 
 
 def suits_interior_point(task: Task, limits: tuple[float, float]) -> bool:
@@ -84,8 +79,6 @@ def suits_interior_point(task: Task, limits: tuple[float, float]) -> bool:
 def solver_for(task: Task, options: Options) -> Solver:
     if not options.is_native:
         return SOLVERS[options.solver]
-    if is_low_rank(task, options):
-        return LOW_RANK
     limits = PLAIN_INTERIOR_POINT if is_plain(task.system) else INTERIOR_POINT_FIRST
     return INTERIOR_POINT if suits_interior_point(task, limits) else SPLITTING
 
@@ -113,11 +106,13 @@ def cost_of(task: Task, solver: Solver) -> Cost:
 
 
 def seconds_for(task: Task, options: Options) -> float:
+    if isinstance(task.relaxation, Factored):
+        return task.relaxation.cost.seconds
     return cost_of(task, solver_for(task, options)).seconds
 
 
 def may_split(task: Task, options: Options) -> bool:
-    return not is_low_rank(task, options) and seconds_for(task, options) > CHORDAL_SECONDS
+    return seconds_for(task, options) > CHORDAL_SECONDS
 
 
 def is_cheaper(split: Task, whole: Task, options: Options) -> bool:
@@ -140,7 +135,7 @@ def is_costly(task: Task, options: Options) -> bool:
 def suits_face(task: Task, options: Options) -> bool:
     """On a small continuous problem the solver is as quick, and its moments show every minimiser."""
     relaxation = task.relaxation
-    if not options.is_native or relaxation.sparsity or is_low_rank(task, options):
+    if not options.is_native or relaxation.sparsity:
         return False
     if not is_plain(task.system) and task.system.problem.system:
         return seconds_for(task, options) > FACE_SECONDS
@@ -152,7 +147,7 @@ def searches_first(task: Task, options: Options) -> bool:
     if task.is_too_large or task.system.group or not task.problem.sense:
         return True
     is_hard = task.problem.system and not task.system.is_bounded and task.system.ring.count > SEARCH_VARIABLES
-    return not (is_hard or is_low_rank(task, options))
+    return not (is_hard or is_low_rank(task))
 
 
 def is_search_cheap(task: Task) -> bool:

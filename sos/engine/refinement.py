@@ -27,13 +27,11 @@ _MOMENT_GAP = 1e-7  # up to which a pseudo-expectation that is already known is 
 
 def refinement_seconds(relaxation: Relaxation) -> float:
     """About what `refine` takes, known before anything large is built. Infinite where it would not start."""
-    shape, products = relaxation.shape, relaxation.products.total
+    if (products := relaxation.products.total) > _MAX_PRODUCTS:
+        return math.inf
+    shape = relaxation.shape
     solve, work = INTERIOR_POINT.estimate(shape).seconds, precise_work(shape.moments, shape.cells)
-    if (
-        products > _MAX_PRODUCTS
-        or solve > _MAX_FLOAT_SECONDS
-        or (shape.moments > MAX_MOMENTS and not relaxation.sparsity)
-    ):
+    if solve > _MAX_FLOAT_SECONDS or (shape.moments > MAX_MOMENTS and not relaxation.sparsity):
         return math.inf
     return 1e-5 * products + _FLOAT_SOLVES * solve + (work / WORK_PER_SECOND if work <= QUICK_WORK else 0)
 

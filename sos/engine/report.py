@@ -1,5 +1,6 @@
 """From a ledger to a result."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,8 @@ def _solution(work: Workspace) -> dict[str, Any]:
     exact, bound = ledger.point, ledger.bound
     labels = [problem.label(name) for name in problem.variables]
     values = solution.values.tolist() if exact is None else list(map(to_float, exact))
-    kinds = ledger.system.ring.domain.kinds
+    kinds = ledger.system.ring.domain.kinds.tolist()
+    whole = {value: Fraction(value) for value in (-1, 0, 1)}  # quicker than making each of thousands
     return {
         "best_value": problem.sense and ledger.signed(solution.cost if cost is None else to_float(cost)),
         "best_point": {
@@ -84,7 +86,10 @@ def _solution(work: Workspace) -> dict[str, Any]:
         },
         "best_point_exact": None
         if exact is None
-        else dict(zip(labels, map(to_fraction, exact), strict=True)),
+        else {
+            label: whole[v] if kind else to_fraction(x)
+            for label, v, x, kind in zip(labels, values, exact, kinds, strict=True)
+        },
         "point_verdict": ledger.point_verdict,
         "optimal": ledger.prove_optimum()
         or (

@@ -116,7 +116,7 @@ class MomentSide:
             return False
         moments = self.interior.adopt(work.relaxation, iterate.moments)
         centre, cost = self.interior.centre, self.interior.relaxation.sdp.cost
-        share = centre.share_needed(moments) if iterate.factor is None else 0.0
+        share = centre.share_needed(moments)
         self._keep(float((1 - share) * (cost @ moments) + share * (cost @ centre.moments)), moments, share)
         return True
 

@@ -95,7 +95,7 @@ def explain(
 def _task(problem: Problem, degree: int | None, sparsity: str, options: Options) -> Task:
     require_installed(options.solver)
     degree = require_degree(problem, degree)
-    return Task(System(problem), degree, require_sparsity(sparsity))
+    return Task(System(problem), degree, require_sparsity(sparsity), is_native=options.is_native)
 
 
 def _require_room(work: Workspace, task: Task) -> None:

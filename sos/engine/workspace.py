@@ -26,10 +26,8 @@ from sos.relaxation.relaxation import Relaxation
 from sos.solvers.affine import Affine, NormalAffine
 from sos.solvers.backend import backend_for
 from sos.solvers.cone import least_eigenvalue
-from sos.solvers.registry import INTERIOR_POINT, LOW_RANK, SPLITTING
+from sos.solvers.registry import INTERIOR_POINT
 from sos.solvers.run import Given, Losses, Proceed, Run, Solver
-
-_HYPERPLANES = 32
 
 
 class Workspace:
@@ -108,9 +106,8 @@ class Workspace:
 
     def start(self, sdp: SDP, losses: Losses | None = None) -> Run:
         """The solver on this program, which is the relaxation's or one derived from it."""
-        solver = SPLITTING if self.solver is LOW_RANK and sdp is not self.sdp else self.solver
         affine = (lambda: self.affine) if sdp.operator is self.sdp.operator else None
-        return solver.start(sdp, Given(self.backend, affine, losses=losses))
+        return self.solver.start(sdp, Given(self.backend, affine, losses=losses))
 
     def least_eigenvalue(self, flat: np.ndarray) -> float:
         return least_eigenvalue(self.sdp.blocks, flat, self.backend)
@@ -193,12 +190,4 @@ class Workspace:
             self.search.improve(starts, deadline)
         else:
             self.pseudo_expectation(moments).guide(self.search, deadline=deadline)
-        self.ledger.offer_solution(self.search.best)
-
-    def round_factor(self, factor: np.ndarray) -> None:
-        """Hyperplane rounding, for a degree-2 moment matrix on signs that is factor @ factor.T."""
-        normals = self.search.rng.standard_normal((factor.shape[1], _HYPERPLANES))
-        signs = np.empty((self.relaxation.ring.count + 1, _HYPERPLANES))
-        signs[self.relaxation.tables.rows[:, 0]] = np.sign(factor @ normals)
-        self.search.improve((signs[1:] * signs[0]).T, self.budget.deadline)
         self.ledger.offer_solution(self.search.best)

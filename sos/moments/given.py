@@ -9,11 +9,20 @@ import numpy as np
 from sos.algebra import Monomial, Polynomial, Problem, Rational, to_polynomial, to_rational
 from sos.algebra.numbers import ONE, to_float
 from sos.algebra.polynomial import monomial_text, shorten
-from sos.certificate import Certificate, Moments, Points
+from sos.certificate import Certificate, Moments, Points, Vectors
 from sos.certificate.limits import clear_denominators
 from sos.check.wellformed import require_well_formed
 from sos.errors import InputError
-from sos.moments.maps import MAX_MOMENTS, MAX_ROWS, Atoms, Listed, MomentMap, as_floats, limited_basis
+from sos.moments.maps import (
+    MAX_MOMENTS,
+    MAX_ROWS,
+    Atoms,
+    InnerProducts,
+    Listed,
+    MomentMap,
+    as_floats,
+    limited_basis,
+)
 from sos.relaxation.ring import Ring, widen
 
 _AGREEMENT = 1e-4  # relative: floats that should be equal may differ by this much
@@ -139,12 +148,14 @@ def from_matrix(problem: Problem, degree: int, matrix: Any, basis: Any) -> tuple
 
 def from_proof(certificate: Certificate) -> MomentMap:
     problem, proof = certificate.problem, certificate.proof
-    if certificate.claim.kind != "pseudo_expectation" or not isinstance(proof, Moments | Points):
+    if certificate.claim.kind != "pseudo_expectation" or not isinstance(proof, Moments | Points | Vectors):
         raise InputError(
             f"This certificate claims {certificate.claim.kind} and holds no pseudo-expectation. "
             "Use result.pseudo_certificate, or the file written by --pseudo-expectation."
         )
     require_well_formed(certificate)
+    if isinstance(proof, Vectors):
+        return InnerProducts(Ring(problem), proof.integers, int(proof.denominator))
     if isinstance(proof, Points):
         points = np.array([list(atom.point) for atom in proof.atoms], object)
         weights = np.array([atom.weight for atom in proof.atoms], object)

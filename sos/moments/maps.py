@@ -1,5 +1,6 @@
 """Linear functionals on polynomials, read off in bulk. Values are floats, or Rationals in object arrays."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra.numbers import ZERO, to_floats
+from sos.algebra.numbers import ONE, ZERO, to_floats
 from sos.algebra.polynomial import monomial_text
 from sos.budget import TooLarge
 from sos.errors import InputError, LimitError
-from sos.relaxation.ring import Ring, Terms, degrees, evaluate
+from sos.relaxation.ring import Ring, Terms, degrees, evaluate, widen
 
 _BATCH = 1 << 20  # products of monomials formed at once
 MAX_ROWS = 12_000
@@ -133,6 +134,21 @@ class Atoms(MomentMap):
         return values
 
 
+class InnerProducts(MomentMap):
+    """Degree 2 on signs, as in `Vectors`. Floats need no denominator."""
+
+    def __init__(self, ring: Ring, vectors: np.ndarray, denominator: int | None = None) -> None:
+        self.ring, self.vectors, self.denominator = ring, vectors, denominator
+        self.is_exact = denominator is not None
+
+    def normal(self, monomials: np.ndarray, strict: bool) -> np.ndarray:
+        (i, j), unit = widen(monomials, 2).T, self.denominator or 1
+        columns = self.vectors.T.astype(object if unit >= 2**62 else self.vectors.dtype, copy=False)
+        totals = sum((column[i] * column[j] for column in columns), np.zeros(len(i), columns.dtype))
+        totals[i == j] = unit
+        return totals.astype(object) * (ONE / unit) if self.is_exact else totals
+
+
 class Weighted(MomentMap):
     """The functional p -> E[weight * p]."""
 
@@ -157,6 +173,11 @@ def rounded(functional: MomentMap) -> MomentMap:
         return Listed(functional.ring, functional.monomials, as_floats(functional.values))
     if isinstance(functional, Atoms):
         return Atoms(functional.ring, as_floats(functional.weights), as_floats(functional.points))
+    if isinstance(functional, InnerProducts):
+        root = math.isqrt((functional.denominator or 1) << 128)
+        return InnerProducts(
+            functional.ring, ((functional.vectors.astype(object) << 64) / root).astype(float)
+        )
     assert isinstance(functional, Weighted)
     return Weighted(rounded(functional.parent), functional.weight)
 

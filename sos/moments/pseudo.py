@@ -78,6 +78,10 @@ class PseudoExpectation:
         return self
 
     @classmethod
+    def from_functional(cls, problem: Problem, degree: int, functional: MomentMap) -> PseudoExpectation:
+        return cls.__new__(cls)._hold(problem, degree, functional)
+
+    @classmethod
     def from_certificate(cls, certificate: Certificate | PathLike | dict[str, Any]) -> PseudoExpectation:
         """The exact pseudo-expectation that a certificate holds. This does not check it; `verify` does."""
         read = Certificate.read(certificate)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sos.algebra import Problem
 from sos.budget import afford, checkpoint
+from sos.points.annealing import Annealing
 from sos.points.descent import Descent
 from sos.points.problem import FloatProblem
 from sos.points.solution import Solution
@@ -59,7 +60,7 @@ class LocalSearch:
     def _method(self) -> Method:
         system, rng = self.system, self.rng
         if not system.free.any():
-            return Tabu(system, rng)
+            return Annealing(system, rng) if Annealing.suits(system) else Tabu(system, rng)
         return Sphere.recognise(system, rng) or Supports.recognise(system, rng) or Descent(system, rng)
 
     @cached_property

@@ -10,7 +10,7 @@ from math import prod
 from sos.algebra import Constraint, Polynomial, Problem, Rational, to_rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.budget import checkpoint
-from sos.certificate import Certificate, Claim, Identity
+from sos.certificate import Certificate, Claim, Identity, Vectors
 from sos.certify.identity import constant_square, scaled_identity
 from sos.reductions.task import Reduction, Task
 from sos.relaxation.domain import Kind
@@ -67,6 +67,8 @@ class Violation(Reduction):
         proof, margin = certificate.proof, to_rational(certificate.claim.value or 0)
         if certificate.claim.kind == "infeasible":
             return super().lift(certificate)
+        if isinstance(proof, Vectors) and margin <= 0:
+            return super().lift(replace(certificate, claim=Claim("pseudo_expectation")))
         if not isinstance(proof, Identity) or margin <= 0:
             return None
         squares, multipliers = list(proof.squares), dict(proof.multipliers)

@@ -43,7 +43,10 @@ class LowerDegree(Reduction):
             kept += [self._side(low) * self._side(high) >= 0 for low, high in self.ranges]
             system = System(problem.replace(constraints=kept, claims=(), symmetry=()), system.degrees)
         sparsity = None if outer.is_too_large else outer.relaxation.sparsity  # or it would not be cheaper
-        super().__init__(outer, Task(system, degree, sparsity or outer.sparsity))
+        super().__init__(
+            outer,
+            replace(outer, system=system, degree=degree, sparsity=sparsity or outer.sparsity, given=None),
+        )
 
     def _side(self, bound: Bound) -> Polynomial:
         end, slope, _, name = bound

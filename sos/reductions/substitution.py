@@ -133,7 +133,7 @@ class Substitution(Reduction):
         elif isinstance(proof, Functional):
             proof = Functional(list(map(self._listed, proof.steps)))
         else:
-            proof = self._listed(proof)
+            proof = self._listed(proof.listed())
         return Certificate(self.outer.problem, certificate.degree, certificate.claim, proof)
 
     def _listed(self, proof: Moments) -> Moments:

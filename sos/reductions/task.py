@@ -10,6 +10,7 @@ from sos.algebra import Problem, Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate
 from sos.relaxation.build import choose, fitting
+from sos.relaxation.factored import factored
 from sos.relaxation.relaxation import Relaxation
 from sos.relaxation.system import System
 
@@ -22,6 +23,7 @@ class Task:
     degree: int
     sparsity: str = "auto"
     given: Relaxation | None = None  # if a reduction has chosen the blocks
+    is_native: bool = True  # whether the solver can keep the moment matrix as a product
 
     @property
     def problem(self) -> Problem:
@@ -33,7 +35,11 @@ class Task:
 
     @cached_property
     def _fitting(self) -> Relaxation | None:
-        return self.given or fitting(self.system, self.degree, self.sparsity)
+        if self.given:
+            return self.given
+        may_factor = self.is_native and self.sparsity in ("auto", "none")
+        product = factored(self.system, self.degree) if may_factor else None
+        return product or fitting(self.system, self.degree, self.sparsity)
 
     @property
     def is_too_large(self) -> bool:

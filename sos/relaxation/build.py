@@ -99,7 +99,7 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
     is_discrete = bool(system.ring.domain.kinds.all())
     affordable = _DISCRETE_ROWS if is_discrete else _CONTINUOUS_ROWS
     if degree == 2 and is_discrete:
-        affordable = math.inf  # the low-rank solver makes light of any size that fits
+        affordable = math.inf  # a chordal split is left to the plan, which can complete its moments
     if (dense := _within(system, degree, "none", 4 * affordable)) and dense.matrix_size <= affordable:
         return dense
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sos.algebra import Problem
 from sos.solvers import costs
 from sos.solvers.run import Cost
 
@@ -47,13 +48,18 @@ def needed_bytes(relaxation: Relaxation) -> float:
     )
 
 
+def problem_bytes(problem: Problem) -> float:
+    """Of a process that holds the problem."""
+    terms = len(problem.cost.coefficients) + sum(len(item.polynomial.terms) for item in problem.system)
+    return _BASE_BYTES + _BYTES_PER_TERM * terms
+
+
 def peak_bytes(relaxation: Relaxation) -> int:
     """Of the whole process, with the Newton system if the interior-point method may be used."""
     problem = relaxation.problem
-    terms = len(problem.cost.coefficients) + sum(len(item.polynomial.terms) for item in problem.system)
     symmetry = min(_SYMMETRY_PER_CELL * relaxation.products.cells, _MAX_SYMMETRY) if problem.symmetry else 0
     solving = needed_bytes(relaxation) + max(symmetry, _newton_bytes(relaxation))
-    return int(_BASE_BYTES + _BYTES_PER_TERM * terms + solving)
+    return int(problem_bytes(problem) + solving)
 
 
 def _newton_bytes(relaxation: Relaxation) -> float:

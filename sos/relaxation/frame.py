@@ -169,7 +169,7 @@ class Frame:
         elif isinstance(proof, Functional):
             proof = Functional([self._listed(step, certificate.degree) for step in proof.steps])
         else:
-            proof = self._listed(proof, certificate.degree)
+            proof = self._listed(proof.listed(), certificate.degree)
         return Certificate(problem, certificate.degree, claim, proof)
 
     def _listed(self, proof: Moments, degree: int) -> Moments:

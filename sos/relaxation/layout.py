@@ -55,8 +55,10 @@ def dense_layout(
     Raises TooLarge if a basis has more than `limit` monomials.
     """
     ring = system.ring
-    sign_class = system.signs.of if split else lambda monomials: np.zeros(len(monomials))
     bases: dict[int, np.ndarray] = {}
+
+    def sign_class(monomials: np.ndarray) -> np.ndarray:
+        return system.signs.of(monomials) if split else np.zeros(len(monomials))
 
     def basis(order: int, most: float) -> np.ndarray:
         if order not in bases:

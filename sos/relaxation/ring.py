@@ -180,8 +180,7 @@ class Ring:
         return np.sort(array, axis=1)
 
     def decode(self, monomials: np.ndarray) -> list[Monomial]:
-        names = ("", *self.names)
-        return [tuple(sorted([names[i] for i in row if i])) for row in monomials.tolist()]
+        return [tuple(sorted([self.names[i - 1] for i in row if i])) for row in monomials.tolist()]
 
     def terms(self, polynomial: Polynomial) -> Terms:
         """The normal form of a polynomial."""

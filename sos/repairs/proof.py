@@ -176,7 +176,7 @@ def with_floats_read(data: Any) -> tuple[Certificate, bool]:
 
 
 def gram_floats(square: Square) -> np.ndarray:
-    gram = square.gram
+    gram = square.gram.dense()
     matrix = gram.integers * to_float(gram.scale)
     matrix[gram.rows, gram.columns] += as_floats(gram.values)
     if not np.isfinite(matrix).all():

@@ -5,8 +5,6 @@ The factors are fitted to one core's time and to the growth of the process, on t
 shape, so each solver asks the budget again once it knows them.
 """
 
-import numpy as np
-
 from sos.solvers.run import Cost, Shape
 from sos.solvers.saddle import MAX_DENSE_SIZE, MAX_KRYLOV_STEPS
 from sos.solvers.schur import is_stored_densely
@@ -54,13 +52,6 @@ def face(shape: Shape) -> Cost:
     step = 6e-4 + 0.5 * decomposing(shape) + _AFFINE_SOLVES * affine.step
     setup = affine.setup + 2 * affine.step + 0.5 * decomposing(shape)
     return Cost(step, 15, setup, affine.memory + 70 * shape.cells)
-
-
-def low_rank(shape: Shape) -> Cost:
-    """A shape does not show how sparse the cost is; this takes it as fairly sparse."""
-    rank = np.sqrt(2 * shape.rows) + 2
-    step = 1e-4 + _FLOP / 4 * shape.cells * rank + 2.5e-8 * shape.rows * rank
-    return Cost(step, 150, 1e-3 + 2e-8 * shape.cells, 32 * shape.cells)
 
 
 def interior_point(shape: Shape) -> Cost:

@@ -11,7 +11,6 @@ from sos.solvers.affine import Affine
 from sos.solvers.external import External
 from sos.solvers.face import Face
 from sos.solvers.interior import InteriorPoint
-from sos.solvers.low_rank import LowRank
 from sos.solvers.run import Cost, Given, Run, Shape, Solver
 from sos.solvers.splitting import Splitting
 
@@ -50,11 +49,10 @@ def _external(name: str, sdp: SDP, given: Given) -> External:
 
 INTERIOR_POINT = _Entry("interior point", costs.interior_point, lambda sdp, _: InteriorPoint(sdp))
 SPLITTING = _Entry("splitting", costs.splitting, _splitting)
-LOW_RANK = _Entry("low rank", costs.low_rank, lambda sdp, _: LowRank(sdp))  # only for degree 2 on signs
 FACE = _Entry("face", costs.face, _face)
 SCS = _Entry("scs", costs.scs, partial(_external, "scs"))
 CLARABEL = _Entry("clarabel", costs.clarabel, partial(_external, "clarabel"))
 MOSEK = _Entry("mosek", costs.mosek, partial(_external, "mosek"))
 
-_ALL: tuple[Solver, ...] = (INTERIOR_POINT, SPLITTING, LOW_RANK, FACE, SCS, CLARABEL, MOSEK)
+_ALL: tuple[Solver, ...] = (INTERIOR_POINT, SPLITTING, FACE, SCS, CLARABEL, MOSEK)
 SOLVERS = {solver.name: solver for solver in _ALL}

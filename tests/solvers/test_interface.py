@@ -21,7 +21,7 @@ def iterates(run):
     return list(iter(lambda: run.advance(0.1, lambda: True), None))
 
 
-@pytest.mark.parametrize("name", ["interior point", "splitting", "low rank", "scs", "clarabel"])
+@pytest.mark.parametrize("name", ["interior point", "splitting", "scs", "clarabel"])
 def test_a_run_reaches_the_value_and_says_why_it_ended(name):
     run = SOLVERS[name].start(cycle().sdp)
     assert run.stop is None
