@@ -8,13 +8,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patheffects import withStroke
 
 from benchmarks.figures.gaps import Run
-from benchmarks.parity import ParitySystem
 from sos import planted
-from sos.planted.statistics import Estimate, mean, proportion
+from sos.planted.statistics import mean
 from sos.sweeps.drawing import curve, panels, scale
 from sos.sweeps.phase import draw_phase, draw_predictions, half_way, tile_edges
 from sos.sweeps.summary import Group, split
 
+_SOLVABLE = 0.918  # Dubois and Mandler, "The 3-XORSAT threshold"
 REGIONS = {
     "no baseline works": "#e8857a",
     "a test works, no recovery": "#f3e6a1",
@@ -124,66 +124,27 @@ def clique(run: Run) -> Any:
     return figure
 
 
-def refuted(group: Group) -> Estimate | None:
-    hits = group.values("statistic")
-    return proportion(int(sum(hits)), len(hits)) if hits else group.success
-
-
 def xor(run: Run) -> Any:
+    """Every trial ends in a checked refutation or a checked pseudo-expectation."""
     figure, (left, right) = panels(2, "Refuting random 3XOR (95% intervals)")
-    grid = {"density": [0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.4], "planted": False}
-    methods = list(ParitySystem.baselines)
-    solved = run("sos", ParitySystem, [10, 20, 40], 4, trials=30, **grid)
-    counted = run("counted", ParitySystem, [10, 20, 40, 80, 160], methods=methods, trials=30, **grid)
-    beyond = run(
-        "beyond",
-        ParitySystem,
-        [800, 1600, 3200],
-        density="0.035*n^0.5",
-        methods=methods,
-        trials=3,
-        planted=False,
-    )
-
-    derived = {
-        item.seed: item.outcome.statistic
-        for group in counted
-        if group.method == "propagation"
-        for item in group.records
-    }
-    verdicts = [(item.outcome.says_planted, derived[item.seed]) for group in solved for item in group.records]
-    agreed = sum(says is (not found) for says, found in verdicts)
-    print(f"SoS and propagation agree on {agreed} of {len(verdicts)} instances")
-
-    for n, series in split(solved, lambda group: group.parameters["n"]).items():
-        points = [(group.parameters["density"] + np.log2(n / 20) / 100, refuted(group)) for group in series]
-        curve(left, points, f"n = {n}")
-    left.set(xlabel="equations over n", ylabel="share refuted by degree-4 SoS")
-
-    styles: dict[str, dict[str, Any]] = {
-        "sos": {"label": "degree-4 SoS, proved", "color": "C3", "linestyle": "none", "markersize": 7},
-        "propagation": {"label": "degree 4, by propagation", "color": "C4"},
-        "elimination": {
-            "label": "unsolvable, by elimination",
-            "color": "C7",
-            "linestyle": ":",
-            "marker": "x",
-        },
-    }
-    for place, (method, groups) in enumerate(split(solved + counted, lambda group: group.method).items()):
-        crossings = {
-            n: half_way([(group.parameters["density"], refuted(group)) for group in series])
-            for n, series in split(groups, lambda group: group.parameters["n"]).items()
-        }
-        curve(right, [(n * 1.06 ** (place - 1), value) for n, value in crossings.items()], **styles[method])
-        print(f"{method}:", {n: value and round(value.value, 2) for n, value in crossings.items()})
-    for (n, density), groups in split(
-        beyond, lambda group: (group.parameters["n"], group.parameters["density"])
-    ).items():
-        shares = {group.method: group.values("statistic") for group in groups}
-        print(f"n = {n}, density {density:.2f}: {shares}")
-        if all(shares["elimination"]) and set(shares["propagation"]) == {0}:
-            right.plot(n, density, "^", color="C4", label="unsolvable, yet degree 4 refutes none")
-    scale(right, "x", "n", True, [10, 40, 160, 640, 2560])
+    for degree, sizes in ((4, [50, 100, 200, 400, 800, 1600, 3200]), (6, [50, 100, 200, 400])):
+        crossings = []
+        for n in sizes:
+            middle = max(0.95, 0.3 * n**0.27) if degree == 4 else 0.95
+            densities = [round(middle * 1.08**step, 2) for step in range(-3, 4)]
+            grid = {"density": densities, "trials": 20 if n <= 800 else 8, "planted": False}
+            groups = run(f"degree-{degree}-{n}", "parity", n, degree, **grid)
+            statuses = {status for group in groups for status in group.values("status")}
+            if statuses - {"infeasible", "not_refuted"}:
+                raise SystemExit(f"At n = {n} and degree {degree}, some trials have no verdict: {statuses}")
+            points = [(group.parameters["density"], group.success) for group in groups]
+            crossings.append((n, half := half_way(points)))
+            print(f"degree {degree}, n = {n}: half are refuted at {half and round(half.value, 2)}")
+            if degree == 4 and n in sizes[::2]:
+                curve(left, points, f"n = {n}")
+        curve(right, crossings, f"degree {degree}", color=f"C{degree}", marker="s")
+    right.axhline(_SOLVABLE, color="black", linestyle=":", label="solvable below this, for large n")
+    left.set(xlabel="equations over n", ylabel="share refuted at degree 4")
+    scale(right, "x", "n", True, [50, 200, 800, 3200])
     scale(right, "y", "density at which half are refuted", False)
     return figure

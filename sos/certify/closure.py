@@ -17,11 +17,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from sos.algebra import Problem
-from sos.budget import TooLarge, afford
+from sos.budget import OverBudget, afford
 from sos.conic.sdp import spans
 from sos.relaxation.ring import Ring, degrees, widen
 
-STAGE = "the closure of the parities"
+_STAGE = "the closure of the parities"
 _MAX_ITEMS = 50_000_000  # ties, or facts, in all
 _BATCH = 1 << 22
 
@@ -96,8 +96,10 @@ class Closure:
 
     def _afford(self, items: float) -> None:
         if (total := items + len(self.ties) + len(self.facts)) > _MAX_ITEMS:
-            raise TooLarge("facts in the closure of the parities")
-        afford(STAGE, 6e-7 * items + 5e-8 * total, (160 + 8 * self.degree) * items + 60 * total)
+            raise OverBudget(
+                f"The closure of the parities passes the limit of {_MAX_ITEMS:,} items. Use a lower degree."
+            )
+        afford(_STAGE, 6e-7 * items + 5e-8 * total, (160 + 8 * self.degree) * items + 60 * total)
 
     def _learn(
         self, keys: np.ndarray, monomials: Callable[[np.ndarray], np.ndarray], *reason: np.ndarray | int

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(plan.to_dict()) if arguments.json else plan)
         return 0
     outputs = [arguments.certificate, arguments.pseudo_expectation]
-    with guard_outputs(outputs, [arguments.file, arguments.linear]):
+    with guard_outputs(outputs, [arguments.file, arguments.linear, arguments.basis]):
         result = solve_instance(load_problem(arguments), arguments)
         saved: list[str] = []
         try:

@@ -10,9 +10,20 @@ from typing import Any
 import sos
 from sos.errors import InputError
 from sos.formats import Loaded
+from sos.formats.basis import read_basis
 
 _QUIET_SECONDS = 0.5  # a quick run shows no progress
-_PASSED_ON = ("solver", "device", "gap", "until_optimal", "time_limit", "memory_limit", "sparsity", "seed")
+_PASSED_ON = (
+    "solver",
+    "device",
+    "gap",
+    "until_optimal",
+    "time_limit",
+    "memory_limit",
+    "sparsity",
+    "max_size",
+    "seed",
+)
 
 
 def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,21 +48,29 @@ def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("auto", "none", "correlative", "term"),
         help="the reduction to use (default: auto)",
     )
+    rows = solving.add_mutually_exclusive_group().add_argument
+    rows("--max-size", type=int, metavar="N", help="use blocks of at most N rows, which sos chooses")
+    rows("--basis", metavar="FILE", help="use these rows: one polynomial to a line")
     add("--seed", type=int, metavar="S", help="of the rounding and local search (default: 0)")
 
 
-def _options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}
+def _options(instance: Loaded, arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}
+    if arguments.basis is not None:
+        options["basis"] = read_basis(arguments.basis, instance.problem)
+    return options
 
 
 def explain_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
     """Where degrees are tried in turn, the plan is that of the highest that was asked for, or the least."""
-    return sos.explain(instance.problem, arguments.degree or arguments.max_degree, **_options(arguments))
+    return sos.explain(
+        instance.problem, arguments.degree or arguments.max_degree, **_options(instance, arguments)
+    )
 
 
 def solve_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
     """Solve at one degree, or look for the least degree that refutes."""
-    problem, options = instance.problem, _options(arguments)
+    problem, options = instance.problem, _options(instance, arguments)
     if arguments.max_degree is not None:
         if problem.objective is not None:
             raise InputError(

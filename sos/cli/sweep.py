@@ -14,6 +14,7 @@ from sos.text import printable
 
 _TABLE_ROWS = 40
 _PASSED_ON = (
+    "max_size",
     "out",
     "trials",
     "seed",
@@ -33,11 +34,11 @@ def _values(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
-def _degrees(text: str) -> list[int]:
+def _whole_numbers(text: str) -> list[int]:
     try:
         return [int(part) for part in _values(text)]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a list of even numbers like 2,4") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of whole numbers like 2,4") from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="for the results; use it again to resume or extend",
     )
-    add("--degree", type=_degrees, metavar="D", help="degrees, like 2,4 (default: the least that fits)")
+    add("--degree", type=_whole_numbers, metavar="D", help="degrees, like 2,4 (default: the least that fits)")
+    add(
+        "--max-size", type=_whole_numbers, metavar="N", help="limits on the rows of a block, like 100,200,400"
+    )
     add(
         "--method",
         "--methods",
@@ -113,6 +117,7 @@ def _table(result: Sweep) -> str:
         "setting",
         "method",
         "degree",
+        "max_size",
         "null_bound",
         "planted_bound",
         "success",

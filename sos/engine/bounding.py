@@ -21,7 +21,6 @@ from sos.solvers.run import Run, follow
 _INSIDE_STEPS, _INSIDE_SHARES = 600, (0.1, 0.01)  # for a matrix well inside: the shares of the cost given up
 _MARGIN_SHARES = 0.3, 30  # of the gap, to give up for a margin
 _AIM_SHARE = 0.4  # of the gap, on each side, to give up for aiming inside
-_AIM_ROUNDS = 4  # after which it is no longer trusted to arrive there
 _CERTIFY_SHARE = 0.95  # of the target, at which the gap is certified
 _EXAMINE_FACTOR = 3  # times the target, within which the moments are examined
 
@@ -34,6 +33,10 @@ def close_gap(work: Workspace) -> str | None:
     return _Gap(work).close()
 
 
+def close_round(work: Workspace, is_last: bool) -> str | None:
+    return (_LastRound if is_last else _EarlyRound)(work).close()
+
+
 def exact_value(work: Workspace) -> None:
     """Replace a bound that is nearly optimal by the relaxation's value, if that is plainly rational."""
     if work.gram is not None:
@@ -41,6 +44,8 @@ def exact_value(work: Workspace) -> None:
 
 
 class _Gap:
+    aim_rounds = 4.0  # after which aiming is no longer trusted to arrive inside
+
     def __init__(self, work: Workspace) -> None:
         self.work, self.ledger, self.budget = work, work.ledger, work.budget
         self.grams, self.moments = GramSide(work), MomentSide(work)
@@ -66,7 +71,7 @@ class _Gap:
         run = self._tighten(margin=0.0)
         # The interior-point method's own matrices are definite if any are.
         for share in () if work.solver is INTERIOR_POINT else _MARGIN_SHARES:
-            if ledger.settled or self.budget.expired or ledger.estimate is None or self.steps_left <= 0:
+            if self._is_done() or self.budget.expired or ledger.estimate is None or self.steps_left <= 0:
                 break
             if self.aims_inside or work.direction or (share > 1 and ledger.bound):
                 break
@@ -75,6 +80,12 @@ class _Gap:
                 share * max(work.options.gap, 1e-9) * ledger.unit_at(ledger.estimate) / self.trace
             )
         return run.stop.value if run.stop and not ledger.settled else None
+
+    def _is_done(self) -> bool:
+        return self.ledger.settled
+
+    def _retarget(self, estimate: float) -> None:
+        """A whole relaxation keeps to the gap that was asked for."""
 
     def _proceed(self) -> bool:
         self.steps_left -= 1
@@ -129,12 +140,14 @@ class _Gap:
         for rounds in count(1):
             if (iterate := run.advance(factor, self._proceed)) is None:
                 break
-            can_wait = self.aims_inside and rounds <= _AIM_ROUNDS and not self.budget.expired
+            can_wait = self.aims_inside and rounds <= self.aim_rounds and not self.budget.expired
             grams.consider(iterate.gram + shift if margin else iterate.gram, can_wait)
             if not math.isfinite(estimate := float(work.sdp.cost @ iterate.moments)):
                 break
             last = iterate
+            work.note_iterate(iterate)
             ledger.note_estimate(estimate)
+            self._retarget(estimate)
             ledger.note_moments(work.pseudo_expectation(iterate.moments))
             if rounds <= last_rounded and rounds.bit_count() == 1 and not self.budget.expired:
                 work.round(iterate.moments)
@@ -143,7 +156,7 @@ class _Gap:
             self.budget.report(work.solver.name, ledger.signed(grams.low), ledger.signed(estimate), gap)
             if gap <= _CERTIFY_SHARE * self.target or grams.low > ledger.sufficient_bound(estimate):
                 self._certify(run)
-                if ledger.settled or ledger.bound is None:
+                if self._is_done() or ledger.bound is None:
                     break
             if self.budget.expired or ledger.refutation or self.steps_left <= 0:
                 break
@@ -152,7 +165,7 @@ class _Gap:
             if self._seems_tight(iterate, estimate) and self.try_face():
                 return run
             factor = 0.7 * self.target / gap if gap > self.target else 0.5
-        if last and not ledger.settled:
+        if last and not self._is_done():
             self._make_do(last, can_wait)
         self._certify(run)
         if last and rounds > last_rounded and not (self.budget.expired or ledger.refutation):
@@ -179,7 +192,7 @@ class _Gap:
         """The gap that certifying now should leave. The moments are examined only once the bound is near."""
         ledger, sdp = self.ledger, self.work.sdp
         estimate = float(sdp.cost @ iterate.moments)
-        gap, near = ledger.between(low, ledger.high), ledger.between(low, estimate)
+        gap, near = ledger.between(low, ledger.high), self._distance(low, estimate)
         if gap <= target or (
             near > _EXAMINE_FACTOR * target and not self._wants_rough_moments(estimate, low)
         ):
@@ -188,6 +201,9 @@ class _Gap:
         if not self.moments.consider(iterate, can_wait):
             return min(gap, near + ledger.estimate_error)
         return min(gap, ledger.between(low, self.moments.cost))
+
+    def _distance(self, low: float, estimate: float) -> float:
+        return self.ledger.between(low, estimate)
 
     def _wants_rough_moments(self, estimate: float, low: float) -> bool:
         """As the last chance, or to show that the cost is not positive."""
@@ -201,3 +217,51 @@ class _Gap:
         self.budget.report("certify")
         self.grams.certify()
         self.moments.certify(self.target)
+
+
+class _LastRound(_Gap):
+    """Of a growing basis. Other rows would gain more than further steps, so its gap may be wider."""
+
+    aim_rounds = 8.0
+
+    def _retarget(self, estimate: float) -> None:
+        work, ledger = self.work, self.ledger
+        self.target = policy.last_round_gap(
+            work.stage.task, work.options, ledger.between(estimate, ledger.high)
+        )
+        ledger.note_tolerance(self.target)
+
+    def _distance(self, low: float, estimate: float) -> float:
+        """Earlier rows may have proved more than these can."""
+        return super()._distance(low, max(low, estimate))
+
+
+class _EarlyRound(_LastRound):
+    """It is solved only well enough to choose the next rows. Moments from well inside choose them best."""
+
+    aim_rounds = math.inf
+
+    def __init__(self, work: Workspace) -> None:
+        super().__init__(work)
+        self.target = policy.early_round_gap(
+            work.options, self.ledger.between(self.ledger.low, self.ledger.high)
+        )
+        self.steps_left, self._was_certified = policy.ROUND_STEPS, False
+
+    def _retarget(self, estimate: float) -> None:
+        """It keeps the target that the last round's bound suggests."""
+
+    def _is_done(self) -> bool:
+        return self._was_certified or self.ledger.settled
+
+    def _seems_tight(self, iterate: Iterate, estimate: float) -> bool:
+        return False
+
+    def _make_do(self, last: Iterate, has_waited: bool) -> None:
+        """A repair can cost as much as the round, and seldom beats an earlier bound."""
+        if self.budget.expired or not self.ledger.bound:
+            super()._make_do(last, has_waited)
+
+    def _certify(self, run: Run | None = None) -> None:
+        super()._certify(run)
+        self._was_certified = True

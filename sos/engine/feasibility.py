@@ -39,6 +39,7 @@ def find_interior(work: Workspace) -> Interior | None:
 
     def watch(iterate: Iterate, moments: np.ndarray) -> bool:
         work.budget.report("feasibility")
+        work.note_iterate(iterate)
         if iterate.bound > 0 and _refute(work, iterate):
             return True
         if ledger.problem.sense is None and next(seen).bit_count() == 1:  # ever more rarely

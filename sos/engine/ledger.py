@@ -44,6 +44,7 @@ class Ledger:
         self.is_irrefutable = False  # the constraints alone have an accepted pseudo-expectation
         self.is_at_limit = False  # the highest precision has been reached
         self.reached_gap = math.inf  # between the bound and moments that have no certificate
+        self.tolerance = options.gap  # at which the question is settled; a growing basis widens it
         self.floor = gap_floor(self.problem)  # gaps are relative to at least this
         self.level, self.unit = 0.0, 1.0  # in a frame, the user's cost is level + unit * cost
         self.estimate: float | None = None
@@ -64,6 +65,12 @@ class Ledger:
     def note_estimate(self, cost: float, error: float = math.inf) -> None:
         self.estimate, self.estimate_error = cost, abs(error) / self.unit_at(cost)
 
+    def forget_estimate(self) -> None:
+        self.estimate, self.estimate_error, self.reached_gap = None, math.inf, math.inf
+
+    def note_tolerance(self, gap: float) -> None:
+        self.tolerance = gap
+
     def note_moments(self, moments: PseudoExpectation) -> None:
         self.moments = moments
 
@@ -80,6 +87,9 @@ class Ledger:
         """What a reduced problem shows about why there is no more to be had."""
         if is_equivalent:
             self.is_at_limit |= inner.is_at_limit
+            self.tolerance = max(
+                self.tolerance, inner.tolerance if inner.tolerance > inner.options.gap else 0
+            )
             self.obstacle = inner.obstacle or self.obstacle
         if (inner.problem.system == self.problem.system and inner.degree == self.degree) or is_equivalent:
             self.is_irrefutable |= inner.is_irrefutable or inner.pseudo is not None
@@ -241,7 +251,7 @@ class Ledger:
             return self.pseudo is not None
         if self.options.until_positive and (self.low > 0 or self.high <= 0):
             return True
-        return self.gap <= self.options.gap or (self.options.until_optimal and self.prove_optimum())
+        return self.gap <= self.tolerance or (self.options.until_optimal and self.prove_optimum())
 
     @property
     def is_over(self) -> bool:

@@ -15,6 +15,7 @@ from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
 from sos.engine.factored import close_factored
 from sos.engine.feasibility import close_parities, decide, search_longer
+from sos.engine.growth import grow
 from sos.engine.options import Options
 from sos.engine.refinement import refine, refinement_seconds
 from sos.engine.symmetric import use_symmetry
@@ -32,6 +33,7 @@ from sos.reductions.stage import Stage
 from sos.reductions.substitution import Substitution
 from sos.reductions.task import Reduction, Task
 from sos.relaxation.factored import Factored
+from sos.relaxation.size import Growing
 from sos.solvers.registry import FACE, INTERIOR_POINT, SPLITTING
 from sos.solvers.run import Cost, Solver
 
@@ -39,7 +41,7 @@ from sos.solvers.run import Cost, Solver
 def simplified(root: Stage) -> Stage:
     """After the reductions that lose nothing and always pay. Symmetry is worth more."""
     system = root.task.system
-    if system.group or root.task.sparsity not in ("auto", "none"):
+    if system.group or root.task.size.basis or root.task.sparsity not in ("auto", "none"):
         return root
     stage = root.then(OneHot.apply(root.task))
     return stage if policy.keeps_sphere(stage.task) else stage.then(Substitution.apply(stage.task))
@@ -67,6 +69,9 @@ class _Planner:
     def in_frames(self, stage: Stage) -> Plan:
         """The user's coordinates suit a bounded domain, and scaled ones any other. The rest are reserves."""
         task, is_representable = stage.task, fits_floats(stage.task.system)
+        if task.size.basis:  # the rows are in the user's coordinates
+            yield from self.everything(stage, False)
+            return
         is_left_alone = task.system.is_bounded and is_representable
         first = None if is_left_alone else Scaling.apply(task)
         yield from self._widening(stage, first)
@@ -183,6 +188,18 @@ class _Planner:
 
     def _solved(self, stage: Stage) -> Plan:
         task = stage.task
+        if isinstance(task.relaxation, Growing):
+            yield from self._growing(stage, task.relaxation)
+            return
+        if not task.relaxation.has_monomial_rows:
+            yield Attempt(
+                "facial reduction",
+                refine,
+                stage,
+                "the rows are no monomials",
+                matrix_size=task.relaxation.matrix_size,
+            )
+            return
         if not task.problem.sense:
             yield from self._deciding(stage)
             return
@@ -196,6 +213,23 @@ class _Planner:
             yield _part("the cliques", self._bounding, stage.then(split))
         yield _part("the rows", self._bounding, stage)
 
+    def _growing(self, stage: Stage, last: Growing) -> Plan:
+        solver = policy.solver_for(stage.task, self.options)
+        cost = policy.cost_of(stage.task, solver)
+        sizes = policy.round_sizes(last)
+        for number, size in enumerate(sizes, 1):
+            share = (size / last.matrix_size) ** 2
+            own = replace(cost, step=cost.step * share, setup=cost.setup * share)
+            why = "the last round's moments choose its rows" if size > len(last.first) else "it is the first"
+            yield Attempt(
+                "partial basis",
+                partial(grow, size=size, is_last=number == len(sizes)),
+                stage,
+                why,
+                cost=own,
+                matrix_size=size,
+            )
+
     def _bounding(self, whole: Stage) -> Plan:
         options, pruning = self.options, Pruned.apply(whole.task)
         stage = whole.then(pruning)
@@ -207,7 +241,9 @@ class _Planner:
         if not relaxation.matrix_size:
             return
         may_peel = (
-            stage.keeps_value and task.degree > 2 and not (task.system.is_bounded or is_tiny(relaxation))
+            stage.keeps_value
+            and task.degree > 2
+            and not (task.system.is_bounded or task.size or is_tiny(relaxation))
         )
         early, late = (partial(Peeling.apply, patience=count) for count in policy.PEELING_PATIENCE)
         if may_peel and pruning:
@@ -271,7 +307,8 @@ def _search(stage: Stage, why: str, need: Need = needs.NO_SOLUTION) -> Attempt:
 
 
 def _refining(stage: Stage, need: Need) -> Plan:
-    if (seconds := refinement_seconds(stage.task.relaxation)) < math.inf:
+    relaxation = stage.task.relaxation
+    if relaxation.has_monomial_rows and (seconds := refinement_seconds(relaxation)) < math.inf:
         memory = policy.cost_of(stage.task, INTERIOR_POINT).memory
         why, cost = "it needs no interior point", Cost(steps=100, step=seconds / 100, memory=memory)
         yield Attempt("facial reduction", refine, stage, why, need, cost=cost)

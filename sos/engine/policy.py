@@ -8,6 +8,7 @@ from sos.engine.options import Options
 from sos.reductions.task import Task
 from sos.relaxation.estimate import MAX_NEWTON_UNKNOWNS, MAX_NEWTON_WIDTH, building, certifying
 from sos.relaxation.factored import Factored
+from sos.relaxation.size import Growing
 from sos.relaxation.system import System
 from sos.solvers.registry import INTERIOR_POINT, SOLVERS, SPLITTING
 from sos.solvers.run import Cost, Solver
@@ -29,6 +30,13 @@ SECONDS_PER_ORBIT = 2e-7  # and for each moment, in between
 PRUNED_ROWS = 300  # with more, rows that linear bounds leave unused are not built
 FACE_SECONDS = 1.0  # off plain domains, the face method is tried before a solver that takes longer
 THREADED_ROWS = 300  # below this, waking threads costs more than they save
+
+ROUND_GROWTH = 1.5  # of a partial basis, from one round to the next
+EXCHANGES, EXCHANGED_SHARE = 2, 0.25  # further rounds at the full size; and the rows that each round replaces
+ROUND_STEPS = 100  # the most, before the last round
+EARLY_ROUND_SHARE, LAST_ROUND_SHARE = 0.2, 0.02  # a round's gap, over the distance to the best solution
+BLIND_ROUND_GAP = 1e-2  # of an early round, where that distance is not known
+ROUND_SECONDS = 1.0  # up to which the last round keeps to the gap that was asked for
 
 DIRECTION_ROUNDS = {True: 12, False: 6}  # of splitting, by whether the domain is known to be bounded
 SEARCH_VARIABLES = 60  # with more, and general constraints, the search waits for the solver
@@ -54,7 +62,31 @@ def aims_inside(task: Task) -> bool:
     system = task.system
     others = len(system.equalities) + len(system.inequalities)
     allowed = 0 if system.ring.domain.has_rules else 1
-    return system.is_bounded and others <= allowed and not task.relaxation.sparsity
+    return system.is_bounded and others <= allowed and (task.is_partial or not task.relaxation.sparsity)
+
+
+def round_sizes(relaxation: Growing) -> list[int]:
+    """The largest block of each round."""
+    if not relaxation.can_grow:
+        return [relaxation.matrix_size]
+    first, sizes = (
+        min(len(relaxation.first), relaxation.matrix_size),
+        [relaxation.matrix_size] * (1 + EXCHANGES),
+    )
+    while (size := int(sizes[-1] / ROUND_GROWTH)) > 1.2 * first:
+        sizes.append(size)
+    return [first, *reversed(sizes)]
+
+
+def early_round_gap(options: Options, distance: float) -> float:
+    return max(options.gap, EARLY_ROUND_SHARE * distance if distance < math.inf else BLIND_ROUND_GAP)
+
+
+def last_round_gap(task: Task, options: Options, distance: float) -> float:
+    """A gap below the default one narrows it in proportion."""
+    if distance == math.inf or seconds_for(task, options) <= ROUND_SECONDS:
+        return options.gap
+    return max(options.gap, LAST_ROUND_SHARE * distance * min(1, options.gap / Options.gap))
 
 
 def keeps_sphere(task: Task) -> bool:
@@ -71,7 +103,8 @@ def is_low_rank(task: Task) -> bool:
 def suits_interior_point(task: Task, limits: tuple[float, float]) -> bool:
     shape = task.relaxation.shape
     is_small = shape.unknowns <= limits[0] and shape.unknowns * shape.largest**2 <= limits[1]
-    is_chain = task.relaxation.sparsity is not None and shape.widths.max(initial=0) <= MAX_NEWTON_WIDTH
+    is_sparse = task.relaxation.sparsity is not None and not (task.is_partial and is_plain(task.system))
+    is_chain = is_sparse and shape.widths.max(initial=0) <= MAX_NEWTON_WIDTH
     memory = INTERIOR_POINT.estimate(shape).memory
     return (is_small or is_chain) and (memory < 1e8 or memory < bytes_left())
 
@@ -112,11 +145,13 @@ def seconds_for(task: Task, options: Options) -> float:
 
 
 def may_split(task: Task, options: Options) -> bool:
-    return seconds_for(task, options) > CHORDAL_SECONDS
+    return not task.is_partial and seconds_for(task, options) > CHORDAL_SECONDS
 
 
 def is_cheaper(split: Task, whole: Task, options: Options) -> bool:
-    return seconds_for(split, options) < CHORDAL_SHARE * seconds_for(whole, options)
+    return whole.size.allows(split.relaxation) and seconds_for(split, options) < CHORDAL_SHARE * seconds_for(
+        whole, options
+    )
 
 
 def is_far_cheaper(lower: Task, task: Task, options: Options) -> bool:
@@ -135,7 +170,7 @@ def is_costly(task: Task, options: Options) -> bool:
 def suits_face(task: Task, options: Options) -> bool:
     """On a small continuous problem the solver is as quick, and its moments show every minimiser."""
     relaxation = task.relaxation
-    if not options.is_native or relaxation.sparsity:
+    if not options.is_native or (relaxation.sparsity and not task.is_partial):
         return False
     if not is_plain(task.system) and task.system.problem.system:
         return seconds_for(task, options) > FACE_SECONDS

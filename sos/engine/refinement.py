@@ -53,7 +53,7 @@ def refine(work: Workspace) -> None:
         return
     is_answered = any(each.ledger.settled for each in work.chain)
     is_large = relaxation.shape.moments > MAX_MOMENTS
-    if is_answered and (is_large or work_of(pruned_face(relaxation.tables.program).program) > QUICK_WORK):
+    if is_answered and (is_large or work_of(pruned_face(relaxation.program).program) > QUICK_WORK):
         return
     budget.report("refine")
     if not ledger.offer(linear_refutation(relaxation.tables)):
@@ -63,7 +63,10 @@ def refine(work: Workspace) -> None:
 
 def _optimise(work: Workspace, effort: Effort) -> None:
     ledger, tables = work.ledger, work.relaxation.tables
-    search, wanted = GramSearch(tables.program, effort, hopeful=False), (ledger.options.gap, ledger.floor)
+    search, wanted = (
+        GramSearch(work.relaxation.program, effort, hopeful=False),
+        (ledger.options.gap, ledger.floor),
+    )
     if search.face.ends_in_ray:
         if not work.relaxation.sparsity and not ledger.offer(no_bound_certificate(tables, search.face.steps)):
             ledger.note_obstacle(
@@ -114,7 +117,7 @@ def _offer(work: Workspace, search: GramSearch, bracket: Bracket) -> None:
 def _decide(work: Workspace, effort: Effort) -> None:
     """Seek squares that make -1. A ray that rules them out is a pseudo-expectation on the last face."""
     ledger, tables = work.ledger, work.relaxation.tables
-    program = tables.program.with_cost({}).at_bound(ONE)
+    program = work.relaxation.program.with_cost({}).at_bound(ONE)
     search = GramSearch(program, effort, hopeful=False)
     if exact := search.solution():
         ledger.offer(stated(tables, identity(tables, exact), ONE, refute=True))

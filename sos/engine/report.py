@@ -14,6 +14,7 @@ from sos.engine.moments import FoundMoments
 from sos.engine.result import Result, Status, Step
 from sos.engine.workspace import Workspace
 from sos.reductions.task import Task
+from sos.relaxation.partial import PARTIAL
 
 
 def conclude(work: Workspace, main: Task | None, steps: list[Step]) -> Result:
@@ -30,7 +31,7 @@ def conclude(work: Workspace, main: Task | None, steps: list[Step]) -> Result:
     if status != "infeasible":
         found = _solution(work)
         # A sparse relaxation says nothing of the dense one, so only a solution that settles it is passed on.
-        pseudo = ledger.pseudo if not sparsity or status == "not_refuted" else None
+        pseudo = ledger.pseudo if sparsity in (None, PARTIAL) or status == "not_refuted" else None
         found |= {
             "estimate": None
             if ledger.estimate is None or status == "no_bound"
@@ -121,11 +122,18 @@ def _reason(work: Workspace, status: Status, sparsity: str | None) -> str:
             return "The bound meets the best solution."
         return f"The objective moves in steps of {number_text(optimum.spacing)}, so no better value fits."
     weaker = f"; {sparsity} sparsity can weaken the bound" if sparsity else ""
+    if sparsity == PARTIAL:
+        weaker = "; more rows may give a tighter bound"
+        if status == "unknown" and not (budget.expired or ledger.obstacle):
+            return (
+                f"No {'bound' if ledger.problem.sense else 'refutation'} was found on these rows; allow more."
+            )
     if status == "bounded" and ledger.settled:
         best = ledger.solution
         if best and ledger.between(ledger.low, best.cost) <= work.options.gap:
             exactness = "" if ledger.point_verdict else ", but is feasible only to rounding error"
-            return f"The best solution is within the gap of the bound{exactness}{weaker}."
+            caveat = "" if sparsity == PARTIAL else weaker
+            return f"The best solution is within the gap of the bound{exactness}{caveat}."
         advice = weaker or f"; degree {degree + 2} may give a tighter bound"
         return f"The gap closed to {ledger.gap:.1e}{advice}."
     progress = f"at a gap of {ledger.gap:.1e}" if np.isfinite(ledger.gap) else "early"

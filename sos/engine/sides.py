@@ -17,6 +17,7 @@ from sos.certify.moments import moment_certificate
 from sos.conic.sdp import Iterate
 from sos.engine.feasibility import find_interior
 from sos.engine.workspace import Workspace
+from sos.solvers.cone import negative_weight
 from sos.solvers.registry import INTERIOR_POINT
 
 _RETREATS = 0.0, 1e-4, 1e-3, 1e-2, 0.1, 0.4
@@ -110,8 +111,11 @@ class MomentSide:
             if not work.free_direction:  # there the centre is free too
                 return True
         if not work.wants_moments or self.interior is None:
-            deficit = max(0, -work.least_eigenvalue(sdp.operator @ iterate.moments))
-            error = float(iterate.gram[sdp.blocks.diagonal].sum()) * deficit
+            flat = sdp.operator @ iterate.moments
+            if work.stage.task.is_partial:  # its many free moments settle late, and matter little
+                error = negative_weight(sdp.blocks, flat, iterate.gram)
+            else:
+                error = float(iterate.gram[sdp.blocks.diagonal].sum()) * max(0, -work.least_eigenvalue(flat))
             work.ledger.note_estimate(float(sdp.cost @ iterate.moments), error)
             return False
         moments = self.interior.adopt(work.relaxation, iterate.moments)

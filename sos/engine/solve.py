@@ -1,6 +1,6 @@
 """The entry points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sos.algebra import Problem
+from sos.algebra.names import shorten
 from sos.budget import GB, Budget, Progress, bytes_left
 from sos.engine import policy
 from sos.engine.drive import Driver
@@ -20,6 +21,7 @@ from sos.engine.workspace import Workspace
 from sos.errors import InputError, LimitError
 from sos.reductions.task import Task
 from sos.relaxation.build import require_degree, require_sparsity
+from sos.relaxation.size import require_size
 from sos.relaxation.system import System
 from sos.solvers.external import require_installed
 from sos.solvers.registry import SOLVERS
@@ -39,6 +41,8 @@ def solve(
     time_limit: float | None = None,
     memory_limit: float | None = None,
     sparsity: str = "auto",
+    max_size: int | None = None,
+    basis: Iterable[Any] | None = None,
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
@@ -55,12 +59,14 @@ def solve(
         memory_limit: gigabytes for the whole process; by default what is free.
         sparsity: "auto", "none", "correlative" or "term". The last two can weaken the bound, and "auto"
             uses them only when the dense relaxation is too costly.
+        max_size: the most rows of any block. If the degree has more, sos chooses among them, in rounds.
+        basis: the rows to use, as polynomials or their texts. With either, the bound is proved as always.
         seed: of the local search.
         progress: called now and then with a `Progress`.
     """
     options = Options(solver, device, gap, until_optimal, time_limit, seed, memory_limit)
     budget = Budget(time_limit, memory_limit, progress)
-    work = Workspace.of(_task(problem, degree, sparsity, options), options, budget)
+    work = Workspace.of(_task(problem, degree, sparsity, max_size, basis, options), options, budget)
     driver, main = Driver(work), None
     with np.errstate(all="ignore"), budget.running():
         with driver.guarded_by_budget("building the relaxation"):
@@ -71,17 +77,23 @@ def solve(
             with one_thread() if is_small else nullcontext():
                 driver.drive(plan(stage, options))
             if not (work.ledger.is_over or budget.expired):
-                main.require_fit()
+                _require_fit(main, work.ledger.obstacle)
         driver.drive(last_resort(work.stage))
     return conclude(work, main, driver.steps)
 
 
 def explain(
-    problem: Problem, degree: int | None = None, *, sparsity: str = "auto", **given: Any
+    problem: Problem,
+    degree: int | None = None,
+    *,
+    sparsity: str = "auto",
+    max_size: int | None = None,
+    basis: Iterable[Any] | None = None,
+    **given: Any,
 ) -> Explanation:
     """The plan that `solve` would follow with these options, and its estimates. Nothing is solved."""
     options = Options(**given)
-    task, steps = _task(problem, degree, sparsity, options), list[PlannedStep]()
+    task, steps = _task(problem, degree, sparsity, max_size, basis, options), list[PlannedStep]()
     work = Workspace.of(task, options, Budget(None, options.memory_limit))
     with np.errstate(all="ignore"), work.budget.running():
         main = simplified(work.stage)
@@ -92,10 +104,20 @@ def explain(
     return Explanation(steps)
 
 
-def _task(problem: Problem, degree: int | None, sparsity: str, options: Options) -> Task:
+def _task(
+    problem: Problem, degree: int | None, sparsity: str, max_size: Any, basis: Any, options: Options
+) -> Task:
     require_installed(options.solver)
-    degree = require_degree(problem, degree)
-    return Task(System(problem), degree, require_sparsity(sparsity), is_native=options.is_native)
+    asked, degree = degree, require_degree(problem, degree)
+    size = require_size(problem, max_size, basis, require_sparsity(sparsity))
+    if (row := max(size.basis, key=lambda row: row.degree, default=None)) and 2 * row.degree > degree:
+        if asked is not None:
+            raise InputError(
+                f"The square of the row {shorten(str(row))} is above degree {degree}. "
+                f"Use degree {2 * row.degree}, or leave that row out."
+            )
+        degree = require_degree(problem, 2 * row.degree)
+    return Task(System(problem), degree, sparsity, is_native=options.is_native, size=size)
 
 
 def _require_room(work: Workspace, task: Task) -> None:
@@ -114,6 +136,14 @@ def _require_room(work: Workspace, task: Task) -> None:
             )
 
 
+def _require_fit(task: Task, obstacle: str | None) -> None:
+    """The cheaper ways have failed, so the refusal stands. It also says what stopped them."""
+    try:
+        task.require_fit()
+    except LimitError as error:
+        raise LimitError(f"{obstacle} {error}" if obstacle else str(error)) from None
+
+
 def refute(problem: Problem, max_degree: int | None = None, **options: Any) -> Result:
     """The result of the least degree that refutes a system, or else of the last degree tried.
 
@@ -125,6 +155,8 @@ def refute(problem: Problem, max_degree: int | None = None, **options: Any) -> R
         raise InputError("Only a system can be refuted. Make the objective a claim with at_least or at_most.")
     budget = Budget(Options(time_limit=options.get("time_limit")).time_limit)
     last = require_degree(problem, max(least, _REFUTING_DEGREE) if max_degree is None else max_degree)
+    if options.get("basis") is not None:  # the rows decide the degree
+        return solve(problem, None if max_degree is None else last, **options)
     result = solve(problem, least, **options)
     for degree in range(least + 2, last + 1, 2):
         if (

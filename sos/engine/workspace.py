@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from sos.certificate import Certificate
 from sos.certify.definite import Direction, find_direction, free_direction, is_clearly_definite, lift_gram
 from sos.certify.identity import gram_certificate
 from sos.certify.precise import is_tiny
-from sos.conic.sdp import SDP
+from sos.conic.sdp import SDP, Iterate
 from sos.engine import policy
 from sos.engine.ledger import Ledger
 from sos.engine.options import Options
@@ -30,8 +30,21 @@ from sos.solvers.registry import INTERIOR_POINT
 from sos.solvers.run import Given, Losses, Proceed, Run, Solver
 
 
+@dataclass(frozen=True, eq=False)
+class Round:
+    """What a round of a growing basis leaves for the next."""
+
+    rows: np.ndarray
+    relaxation: Relaxation
+    iterate: Iterate | None
+
+
 class Workspace:
-    """`gram` is the float matrix behind the last bound proved; `faces` lists the optima that were tried."""
+    """Attributes:
+    gram: the float matrix behind the last bound proved.
+    faces: the optima that were tried.
+    warm, iterate: on a partial basis, where the solver is to start, and where it last was.
+    """
 
     def __init__(self, stage: Stage, ledger: Ledger, budget: Budget, outer: Workspace | None = None) -> None:
         self.stage, self.ledger, self.budget, self.outer = stage, ledger, budget, outer
@@ -39,6 +52,9 @@ class Workspace:
         self.backend: Any = outer.backend if outer else backend_for(self.options.device)
         self.gram: np.ndarray | None = None
         self.faces: list[tuple[float, int, bool]] = []
+        self.last_round: Round | None = None
+        self.warm: Iterate | None = None
+        self.iterate: Iterate | None = None
         self._lifted: list[object] = []
 
     @staticmethod
@@ -106,8 +122,14 @@ class Workspace:
 
     def start(self, sdp: SDP, losses: Losses | None = None) -> Run:
         """The solver on this program, which is the relaxation's or one derived from it."""
-        affine = (lambda: self.affine) if sdp.operator is self.sdp.operator else None
-        return self.solver.start(sdp, Given(self.backend, affine, losses=losses))
+        is_own = sdp.operator is self.sdp.operator
+        affine = (lambda: self.affine) if is_own else None
+        return self.solver.start(
+            sdp, Given(self.backend, affine, losses=losses, warm=self.warm if is_own else None)
+        )
+
+    def note_iterate(self, iterate: Iterate) -> None:
+        self.iterate = iterate if self.stage.task.is_partial else None
 
     def least_eigenvalue(self, flat: np.ndarray) -> float:
         return least_eigenvalue(self.sdp.blocks, flat, self.backend)
@@ -185,7 +207,7 @@ class Workspace:
         relaxation, deadline, best = self.relaxation, self.budget.deadline, self.search.best
         if best and self.ledger.between(self.ledger.low, best.cost) <= policy.FINE_GAP:
             return
-        if relaxation.sparsity:
+        if relaxation.sparsity and not self.stage.task.is_partial:
             starts = tree_samples(relaxation.ring, relaxation.tables.monomials, moments, self.options.seed)
             self.search.improve(starts, deadline)
         else:

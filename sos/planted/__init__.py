@@ -8,6 +8,7 @@ from sos.planted.graphs import BlockModel, Clique, DensestSubgraph
 from sos.planted.low_degree import low_degree_norm, low_degree_threshold
 from sos.planted.model import Guess, Instance, Model
 from sos.planted.parameters import parameter
+from sos.planted.parities import Parity
 from sos.planted.programs import instance_space, optimal_distinguisher, pseudo_density
 from sos.planted.robustness import Subsampling, eigenvalue_ratio, robust_inference_error
 from sos.planted.samples import SignedSpikePca, WishartPca
@@ -29,6 +30,7 @@ __all__ = [
     "HollowWignerPca",
     "Instance",
     "Model",
+    "Parity",
     "SignedScopes",
     "SignedSpikePca",
     "SphericalTensorPca",

@@ -8,6 +8,7 @@ from sos.planted.formulas import Csp, Xor
 from sos.planted.graphs import BlockModel, Clique, DensestSubgraph
 from sos.planted.model import Model
 from sos.planted.parameters import field_named
+from sos.planted.parities import Parity
 from sos.planted.samples import SignedSpikePca, WishartPca
 from sos.planted.sparse import BooleanSparsePca, HollowWignerPca, WignerPca
 from sos.planted.tensors import BooleanTensorPca, SphericalTensorPca, TensorPca
@@ -17,6 +18,7 @@ MODELS: tuple[type[Model], ...] = (
     Clique,
     Xor,
     Csp,
+    Parity,
     BlockModel,
     DensestSubgraph,
     TensorPca,

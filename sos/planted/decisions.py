@@ -15,6 +15,8 @@ from sos.planted.model import Guess, Instance, Model, generator
 from sos.planted.parameters import require_degree, require_share
 from sos.problems.parts import power_sum
 
+_MAX_OVERLAP_VARIABLES = 1000  # for `pseudo_overlap`, which reads every second moment
+
 
 @dataclass(frozen=True, eq=False)
 class Decision:
@@ -88,9 +90,15 @@ def pseudo_overlap(instance: Instance, expectation: Any) -> float | None:
     Rounding ends in local search, which on a small instance finds v by itself. This measures what the
     relaxation alone knows.
     """
-    if expectation is None or instance.solution is None:
+    if expectation is None or instance.solution is None or len(instance.solution) > _MAX_OVERLAP_VARIABLES:
         return None
     names, hidden = instance.problem.variables, np.asarray(instance.solution, float)
     along = Polynomial.from_terms(([name], value) for name, value in zip(names, hidden, strict=True))
-    length = float(expectation(power_sum(names, 2))) * float(hidden @ hidden)
-    return math.sqrt(min(1, max(0, float(expectation(along * along)) / length))) if length > 0 else 0.0
+    try:
+        length, square = (
+            float(expectation(power_sum(names, 2)) * (hidden @ hidden)),
+            expectation(along * along),
+        )
+    except InputError:  # a partial basis may lack some of these moments
+        return None
+    return math.sqrt(min(1, max(0, float(square) / length))) if length > 0 else 0.0

@@ -24,7 +24,7 @@ class LowerDegree(Reduction):
         system = outer.system
         degrees = [system.degrees[number] for number in (*system.equalities, *system.inequalities)]
         is_empty = not outer.problem.sense and degree < min(degrees, default=degree + 1)
-        if is_empty or not max(2, outer.problem.cost.degree) <= degree < outer.degree:
+        if is_empty or outer.size.basis or not max(2, outer.problem.cost.degree) <= degree < outer.degree:
             return None
         return None if (lower := cls(outer, degree)).task.is_too_large else lower
 
@@ -42,7 +42,9 @@ class LowerDegree(Reduction):
             ]
             kept += [self._side(low) * self._side(high) >= 0 for low, high in self.ranges]
             system = System(problem.replace(constraints=kept, claims=(), symmetry=()), system.degrees)
-        sparsity = None if outer.is_too_large else outer.relaxation.sparsity  # or it would not be cheaper
+        sparsity = (
+            None if outer.size or outer.is_too_large else outer.relaxation.sparsity
+        )  # or it would not be cheaper
         super().__init__(
             outer,
             replace(outer, system=system, degree=degree, sparsity=sparsity or outer.sparsity, given=None),

@@ -1,7 +1,7 @@
 """What is to be solved, and what every reduction of it provides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,9 @@ from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate
 from sos.relaxation.build import choose, fitting
 from sos.relaxation.factored import factored
+from sos.relaxation.partial import PARTIAL
 from sos.relaxation.relaxation import Relaxation
+from sos.relaxation.size import Size
 from sos.relaxation.system import System
 
 
@@ -24,6 +26,7 @@ class Task:
     sparsity: str = "auto"
     given: Relaxation | None = None  # if a reduction has chosen the blocks
     is_native: bool = True  # whether the solver can keep the moment matrix as a product
+    size: Size = field(default_factory=Size)
 
     @property
     def problem(self) -> Problem:
@@ -39,7 +42,11 @@ class Task:
             return self.given
         may_factor = self.is_native and self.sparsity in ("auto", "none")
         product = factored(self.system, self.degree) if may_factor else None
-        return product or fitting(self.system, self.degree, self.sparsity)
+        if product and self.size.allows(product):
+            return product
+        if self.size:
+            return self.size.relaxation(self.system, self.degree)
+        return fitting(self.system, self.degree, self.sparsity)
 
     @property
     def is_too_large(self) -> bool:
@@ -47,11 +54,17 @@ class Task:
 
     def require_fit(self) -> Relaxation:
         """Raises a LimitError that says what would fit."""
+        if self.size and self.is_too_large:
+            raise self.size.refusal()
         return self._fitting or choose(self.system, self.degree, self.sparsity)
 
     @property
     def relaxation(self) -> Relaxation:
         return self.require_fit()
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.size) and self.relaxation.sparsity == PARTIAL
 
     def about(self, problem: Problem) -> "Task":
         """The same task for a problem whose constraints take the places of these, as far as both go."""

@@ -46,7 +46,7 @@ def choose(system: System, degree: int, sparsity: str = "auto") -> Relaxation:
     """As `fitting`, but a relaxation that cannot fit is an error that says what would."""
     if relaxation := fitting(system, degree, sparsity):
         return relaxation
-    advice = _advice(system, degree, sparsity)
+    advice = _advice(system, degree, sparsity) + " To use only some of the rows, give max_size (--max-size)."
     if sparsity == "term":
         raise LimitError(f"The terms are too many for term sparsity at degree {degree}. {advice}")
     raise LimitError(
@@ -91,7 +91,7 @@ def _advice(system: System, degree: int, sparsity: str) -> str:
     untried = degrees[1:] if sparsity == "correlative" or (sparsity == "auto" and degree == 2) else degrees
     if lower := next((d for d in untried if fitting(system, d, "correlative")), None):
         return f"Degree {lower} fits{' with correlative sparsity' if sparsity != 'correlative' else ''}."
-    return "No degree fits: use fewer variables or a larger machine."
+    return "No degree fits as a whole."
 
 
 def _automatic(system: System, degree: int) -> Relaxation | None:
@@ -100,14 +100,14 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
     affordable = _DISCRETE_ROWS if is_discrete else _CONTINUOUS_ROWS
     if degree == 2 and is_discrete:
         affordable = math.inf  # a chordal split is left to the plan, which can complete its moments
-    if (dense := _within(system, degree, "none", 4 * affordable)) and dense.matrix_size <= affordable:
+    if (dense := within(system, degree, "none", 4 * affordable)) and dense.matrix_size <= affordable:
         return dense
     try:
         cliques = Cliques(system, degree, _row_limit())
     except TooLarge:
         return dense or fitting(system, degree, "none")
     is_split = max(map(len, cliques.members)) <= _SPLIT_SHARE * system.ring.count
-    correlative = _within(system, degree, "correlative", cliques=cliques) if is_split else None
+    correlative = within(system, degree, "correlative", cliques=cliques) if is_split else None
     if correlative and (is_discrete or correlative.matrix_size <= _CLIQUE_ROWS):
         return correlative
     polynomials = [system.cost, *system.equalities.values(), *system.inequalities.values()]
@@ -118,7 +118,7 @@ def _automatic(system: System, degree: int) -> Relaxation | None:
         is_thin = (
             terms <= _TERMS_ALONE and not is_discrete and not (dense and dense.matrix_size <= 2 * affordable)
         )
-    term = _within(system, degree, "term", cliques=cliques) if is_thin else None
+    term = within(system, degree, "term", cliques=cliques) if is_thin else None
     stronger = correlative or dense
     if term and not (stronger and 2 * term.matrix_size > stronger.matrix_size):
         return term
@@ -135,12 +135,13 @@ def fitting(system: System, degree: int, sparsity: str = "auto") -> Relaxation |
 
     An odd degree gives a relaxation of the next even one, without the rows and multiples of top degree.
     """
-    return _automatic(system, degree) if sparsity == "auto" else _within(system, degree, sparsity)
+    return _automatic(system, degree) if sparsity == "auto" else within(system, degree, sparsity)
 
 
-def _within(
+def within(
     system: System, degree: int, sparsity: str, rows: float = math.inf, cliques: Cliques | None = None
 ) -> Relaxation | None:
+    """The relaxation of this kind, unless it has more than so many rows or does not fit."""
     limit = min(rows, _row_limit())
     try:
         if sparsity == "none":
@@ -151,5 +152,9 @@ def _within(
     except TooLarge:
         return None
     relaxation = Relaxation(system, degree + degree % 2, layout)
+    return relaxation if is_affordable(relaxation) else None
+
+
+def is_affordable(relaxation: Relaxation) -> bool:
     is_addressable = max(relaxation.products.cells, relaxation.products.total) <= _MAX_CELLS
-    return relaxation if is_addressable and fits(memory=needed_bytes(relaxation)) else None
+    return is_addressable and fits(memory=needed_bytes(relaxation))

@@ -20,10 +20,14 @@ _STAGE = "choosing the rows"
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A moment matrix on these monomials, localised by the inequality numbered `constraint` if any."""
+    """A moment matrix on these monomials, localised by the inequality numbered `constraint` if any.
+
+    With `combinations`, a matrix of integers, its rows are those combinations of the monomials.
+    """
 
     basis: np.ndarray
     constraint: int | None = None
+    combinations: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from sos.budget import afford
+from sos.conic.program import ConicProgram
 from sos.conic.sdp import SDP
 from sos.conic.view import FloatView
 from sos.relaxation.estimate import building, peak_bytes
@@ -32,7 +33,10 @@ class Relaxation:
 
     @cached_property
     def block_sizes(self) -> list[int]:
-        return sorted((len(block.basis) for block in self.layout.blocks), reverse=True)
+        blocks = self.layout.blocks
+        return sorted(
+            (len(b.basis if b.combinations is None else b.combinations) for b in blocks), reverse=True
+        )
 
     @property
     def matrix_size(self) -> int:
@@ -68,6 +72,23 @@ class Relaxation:
         cost = building(self)
         afford("building the relaxation", cost.seconds, cost.memory)
         return Tables(self.system, self.degree, self.layout)
+
+    @property
+    def has_monomial_rows(self) -> bool:
+        """Otherwise only `program` keeps to the rows; the tables and floats are on their monomials."""
+        return all(block.combinations is None for block in self.layout.blocks)
+
+    @cached_property
+    def program(self) -> ConicProgram:
+        whole, parts = self.tables.program, self.tables.parts
+        if self.has_monomial_rows:
+            return whole
+        return whole.on_face(
+            [
+                np.eye(len(p.basis), dtype=np.int64) if p.combinations is None else p.combinations
+                for p in parts
+            ]
+        )
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -47,3 +47,12 @@ def least_eigenvalue(blocks: Blocks, flat: np.ndarray, backend: Backend | None =
 
 def is_definite(blocks: Blocks, flat: Array, backend: Backend | None = None) -> bool:
     return all(map((backend or Backend()).is_definite, blocks.stacks(flat)))
+
+
+def negative_weight(blocks: Blocks, flat: np.ndarray, other: np.ndarray) -> float:
+    """The inner product of `other` with what the first matrix lacks to be PSD."""
+    total = 0.0
+    for stack, weight in zip(blocks.stacks(flat), blocks.stacks(other), strict=True):
+        values, vectors = np.linalg.eigh(stack)
+        total += float((np.maximum(-values, 0)[:, None] * vectors * (weight @ vectors)).sum())
+    return total

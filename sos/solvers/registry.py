@@ -35,7 +35,7 @@ def _affine(sdp: SDP, given: Given) -> Affine:
 
 
 def _splitting(sdp: SDP, given: Given) -> Splitting:
-    return Splitting(_affine(sdp, given), sdp.cost, given.backend, losses=given.losses)
+    return Splitting(_affine(sdp, given), sdp.cost, given.backend, losses=given.losses, warm=given.warm)
 
 
 def _face(sdp: SDP, given: Given) -> Face:

@@ -148,6 +148,7 @@ class Given:
     affine: Callable[[], Affine] | None = None  # the program's projection, if the caller keeps one
     seconds_left: Callable[[], float] = seconds_left
     losses: Losses | None = None  # for splitting, to aim inside both cones
+    warm: Iterate | None = None  # for splitting, to start from
     # For the face method: `Relaxation.rows_at` the known optima, the moments of one, and the bound's slack.
     rows: np.ndarray | None = None
     moments: np.ndarray | None = None

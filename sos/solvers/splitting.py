@@ -43,13 +43,17 @@ class Splitting(Run):
         backend: Backend,
         first_steps: int = 30,
         losses: Losses | None = None,
+        warm: Iterate | None = None,
     ) -> None:
         self.cost, self.losses = cost, losses
         self.first_steps, self.backend, self.blocks = first_steps, backend, affine.sdp.blocks
         afford("splitting", memory=_BYTES_PER_CELL * self.blocks.cell_count + BYTES_PER_MOMENT * len(cost))
-        gram = affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]
+        if warm and warm.gram.any():
+            gram, moments = warm.gram.copy(), warm.moments
+        else:
+            gram = affine.nearest_gram(np.zeros(self.blocks.cell_count), cost)[0]
+            moments = affine.solve(np.zeros(len(cost)))[0]
         self.scale = norm(gram) or 1.0
-        moments = affine.solve(np.zeros(len(cost)))[0]
         self.penalty = _FIRST_PENALTY / (norm(affine.sdp.operator @ moments) or 1.0)
         gram /= self.scale
         self.core = DouglasRachford(affine, cost / self.scale, backend, gram, -self.penalty * moments)

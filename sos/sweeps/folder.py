@@ -18,8 +18,8 @@ from sos.errors import InputError
 from sos.files import PathLike, write_atomically
 from sos.planted.model import Model
 from sos.sweeps.grid import Cell, Settings
-from sos.sweeps.ownership import PLOTS, TABLES, not_ours, require_own
-from sos.sweeps.record import COVERED, FORMAT_VERSION, Record, Reply
+from sos.sweeps.ownership import TABLES, not_ours, require_own
+from sos.sweeps.record import COVERED, FORMAT_VERSION, SIZED_VERSION, Record, Reply, version_for
 from sos.sweeps.rows import Rows, in_order
 from sos.sweeps.summary import Group, make_groups
 from sos.sweeps.tables import result_row, to_csv
@@ -42,11 +42,11 @@ class _Version(msgspec.Struct):
 
 @contextmanager
 def open_folder(
-    path: PathLike, kind: type[Model], settings: Settings, retry: bool, plots: bool
+    path: PathLike, kind: type[Model], settings: Settings, retry: bool, plots: Sequence[str]
 ) -> Iterator["Folder"]:
     """The folder, with this sweep as its only writer. The system frees the lock if the process is killed."""
     root = Path(path)
-    _require_room(root, settings, [*TABLES, *(PLOTS if plots else ())])  # first, so that no lock is left
+    _require_room(root, settings, [*TABLES, *plots])  # first, so that no lock is left
     _make(root)
     lock = filelock.FileLock(root / _LOCK)
     try:
@@ -108,7 +108,7 @@ class Folder:
             setattr(reply.outcome, key, self._keep_certificate(stem, content))
         earlier = self.rows.find(cell)
         record = Record(
-            version=FORMAT_VERSION,
+            version=version_for(cell.max_size),
             sos_version=sos.__version__,
             setting=cell.setting,
             parameters=cell.parameters,
@@ -116,6 +116,7 @@ class Folder:
             trial=cell.trial,
             method=cell.method,
             degree=cell.degree or reply.default_degree,
+            max_size=cell.max_size,
             default_degree=reply.default_degree,
             seed=cell.seed(self.settings.seed),
             attempt=earlier.record.attempt + 1 if earlier else 1,
@@ -180,10 +181,10 @@ def _read(path: Path, kind: type[Any]) -> Any:
         raise not_ours(path)
     try:
         content = path.read_bytes()
-        if (version := msgspec.json.decode(content, type=_Version).version) > FORMAT_VERSION:
+        if (version := msgspec.json.decode(content, type=_Version).version) > SIZED_VERSION:
             raise InputError(
                 f"{path} has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade sos, or choose another folder."
+                f"{SIZED_VERSION}. Upgrade sos, or choose another folder."
             )
         return msgspec.json.decode(content, type=kind)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -13,6 +13,7 @@ from typing import Any
 from sos.errors import InputError, LimitError
 from sos.planted.model import Model
 from sos.planted.parameters import field_named, number_type, require_count, require_degree, scales_with_n
+from sos.relaxation.size import require_max_size
 
 MAX_CELLS = 1_000_000
 
@@ -42,6 +43,7 @@ class Cell:
     trial: int
     method: str
     degree: int | None  # None for the method's default
+    max_size: int | None = None
     covered: frozenset[int] = frozenset()  # degrees that have their own cell, should the default be one
 
     @cached_property
@@ -50,7 +52,9 @@ class Cell:
 
     @cached_property
     def name(self) -> str:
-        return cell_name(self.model.n, self.setting, self.planted, self.trial, self.method, self.degree)
+        return cell_name(
+            self.model.n, self.setting, self.planted, self.trial, self.method, self.degree, self.max_size
+        )
 
     def seed(self, base: int) -> int:
         """Shared by all methods and degrees, so they meet one instance. It fits a spreadsheet's digits."""
@@ -58,9 +62,15 @@ class Cell:
 
 
 def cell_name(
-    n: Scalar, setting: dict[str, Scalar], planted: bool, trial: int, method: str, degree: int | None
+    n: Scalar,
+    setting: dict[str, Scalar],
+    planted: bool,
+    trial: int,
+    method: str,
+    degree: int | None,
+    max_size: int | None = None,
 ) -> str:
-    return _digest([n, setting, planted, trial, method, degree])[:20]
+    return _digest([n, setting, planted, trial, method, degree, *filter(None, [max_size])])[:20]
 
 
 def _digest(identity: list[Any]) -> str:
@@ -83,14 +93,17 @@ def make_cells(
     methods: Any,
     planted: Any,
     trials: int,
+    max_size: Any = None,
 ) -> list[Cell]:
     """Every cell of the grid once, smallest first. A bad value is refused here, before anything runs."""
     axes = {field_named(kind, name).name: listed(values, name) for name, values in parameters.items()}
     degrees = [None if value is None else require_degree(value) for value in listed(degree, "degree")]
+    limits = [None if value is None else require_max_size(value) for value in listed(max_size, "max_size")]
     solvers = [
-        (method, value)
+        (method, value, limit)
         for method in listed(methods, "methods")
         for value in (degrees if kind.has_degree(method) else [None])
+        for limit in (limits if method == "sos" else [None])
     ]
     laws, sizes = listed(planted, "planted"), listed(n, "n")
     if any(law not in (False, True) for law in laws):
@@ -99,9 +112,9 @@ def make_cells(
     if count > MAX_CELLS:
         raise LimitError(f"The grid has {count:,} cells, past the limit of {MAX_CELLS:,}. Use fewer values.")
     cells = (
-        Cell(model, setting, bool(law), trial, method, value)
+        Cell(model, setting, bool(law), trial, method, value, limit)
         for model, setting in sorted(_models(kind, sizes, axes), key=lambda pair: pair[0].n)
-        for (method, value), trial, law in product(solvers, range(trials), laws)
+        for (method, value, limit), trial, law in product(solvers, range(trials), laws)
     )
     return list({cell.name: cell for cell in cells}.values())
 

@@ -59,7 +59,12 @@ def _by_baseline(instance: Instance, cell: Cell) -> Reply:
 
 def _by_sos(instance: Instance, cell: Cell, settings: Settings) -> Reply:
     decision = distinguish(
-        instance, degree=cell.degree, solver=settings.solver, gap=settings.gap, time_limit=settings.time_limit
+        instance,
+        degree=cell.degree,
+        max_size=cell.max_size,
+        solver=settings.solver,
+        gap=settings.gap,
+        time_limit=settings.time_limit,
     )
     result, reported = decision.result, decision.result.to_dict()
     outcome = Outcome(

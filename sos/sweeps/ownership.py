@@ -17,6 +17,7 @@ PLOTS = (
         for number in ("", *(f"-{i + 1}" for i in range(MAX_PANELS)))
     ),
 )
+SIZE_PLOT = "size.png"  # only a sweep over max_size needs this name
 _MAX_HEADER = 100_000  # bytes
 
 

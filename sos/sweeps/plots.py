@@ -1,6 +1,7 @@
 """A sweep's plots against size: time, bound, and the least degree that distinguishes."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from sos.planted.model import Model
 from sos.planted.statistics import Estimate
 from sos.sweeps.drawing import curve, is_wide, look, panels, plain, save, scale, some
-from sos.sweeps.ownership import require_own, signature
+from sos.sweeps.ownership import MAX_PANELS, require_own, signature
 from sos.sweeps.phase import phase_diagrams, success_curves
 from sos.sweeps.record import UNFINISHED, setting_text
 from sos.sweeps.summary import Group, split
@@ -19,7 +20,8 @@ def draw_all(kind: type[Model], groups: list[Group], folder: Path) -> list[Path]
     """Write each plot that the results have something for."""
     groups = sorted(groups, key=lambda group: (group.method != "sos", group.method, group.degree or 0))
     figures: list[Iterator[tuple[str, Any]]] = [
-        plot(kind, groups) for plot in (_time, _bound, _least_degree, success_curves, phase_diagrams)
+        plot(kind, groups)
+        for plot in (_time, _bound, _by_size, _least_degree, success_curves, phase_diagrams)
     ]
     return [_save(figure, folder / f"{name}.png") for made in figures for name, figure in made]
 
@@ -80,6 +82,30 @@ def _bound(kind: type[Model], groups: list[Group]) -> Iterator[tuple[str, Any]]:
         _size_axis(axes, groups)
         scale(axes, "y", "bound", False)
     yield "bound", figure
+
+
+def _by_size(kind: type[Model], groups: list[Group]) -> Iterator[tuple[str, Any]]:
+    """What each further row buys. A whole relaxation is the last point of its degree."""
+    bounded = [group for group in groups if group.values("bound")]
+    if not any(group.max_size for group in bounded):
+        return
+    facets = split(bounded, lambda group: setting_text({"n": _size(group), **group.setting}))
+    shown, degrees = some(facets, MAX_PANELS // 2), sorted({group.degree or 0 for group in bounded})
+    figure, grid = panels(2 * len(shown), f"{kind.title()}: proved bound against size and time (means)", 2)
+    for axes, (facet, column) in zip(grid, product(shown, ("matrix_size", "seconds")), strict=True):
+        for degree, series in split(facets[facet], lambda group: group.degree or 0).items():
+            for planted, law, dashes in ((False, "null", "-"), (True, "planted", "--")):
+                means = [[group.average(key, planted) for key in (column, "bound")] for group in series]
+                if points := sorted((x.value, y.value) for x, y in means if x and y):
+                    style = {"linestyle": dashes, "marker": "o", **look(degrees.index(degree))}
+                    axes.plot(*zip(*points, strict=True), label=f"degree {degree}, {law}", **style)
+        for planted, law, dashes in ((False, "null", ":"), (True, "planted", "-.")):
+            if best := [value for group in facets[facet] for value in group.values("best_value", planted)]:
+                axes.axhline(np.mean(best), color="black", linestyle=dashes, label=f"best solution, {law}")
+        axes.set_title(plain(facet), fontsize="small")
+        scale(axes, "x", "rows of the largest block" if column == "matrix_size" else column, True)
+        scale(axes, "y", "bound", False)
+    yield "size", figure
 
 
 def _least_degree(kind: type[Model], groups: list[Group]) -> Iterator[tuple[str, Any]]:

@@ -4,7 +4,7 @@ import msgspec
 
 from sos.sweeps.grid import Scalar
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, SIZED_VERSION = 1, 2  # the second only where a cell has a max_size
 
 ANSWERS = ("bounded", "infeasible", "not_refuted", "no_bound", "computed")
 COVERED = "covered"  # in a reply only: the default degree proved to be that of another cell
@@ -44,6 +44,7 @@ class Record(msgspec.Struct, kw_only=True):
     trial: int
     method: str
     degree: int | None
+    max_size: int | None = None
     default_degree: int | None = None  # of SoS on this instance
     seed: int
     attempt: int = 1  # counts retries, under any spelling of the cell
@@ -56,6 +57,10 @@ class Reply(msgspec.Struct):
     outcome: Outcome
     files: dict[str, bytes] = {}
     default_degree: int | None = None
+
+
+def version_for(max_size: int | None) -> int:
+    return FORMAT_VERSION if max_size is None else SIZED_VERSION
 
 
 def setting_text(setting: dict[str, Scalar]) -> str:

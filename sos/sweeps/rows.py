@@ -7,6 +7,7 @@ They are joined here, in memory, so that mending a folder changes no record and 
 
 import dataclasses
 import inspect
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -120,7 +121,7 @@ def _parameters(item: Cell | Record) -> Hashable:
 
 
 def _task(item: Cell | Record) -> Hashable:
-    return _parameters(item), item.planted, item.trial, item.method
+    return _parameters(item), item.planted, item.trial, item.method, item.max_size
 
 
 def _worth(record: Record) -> tuple[Any, ...]:
@@ -135,7 +136,7 @@ def _shown_default(name: str, record: Record) -> int | None:
     if record.degree == 2 and record.outcome.status in ANSWERS:  # no degree is lower
         return 2
     identity = record.parameters["n"], record.setting, record.planted, record.trial, record.method
-    return record.degree if name == cell_name(*identity, None) else None
+    return record.degree if name == cell_name(*identity, None, record.max_size) else None
 
 
 def _declared_default(kind: type[Model], parameters: Mapping[str, Any], method: str) -> int | None:
@@ -159,6 +160,14 @@ def in_order(records: Iterable[Record]) -> list[Record]:
             for value in record.parameters.values()
         ]
         setting = setting_text(record.setting)
-        return values, setting, record.method, record.degree or 0, record.planted, record.trial
+        return (
+            values,
+            setting,
+            record.method,
+            record.degree or 0,
+            record.max_size or math.inf,
+            record.planted,
+            record.trial,
+        )
 
     return sorted(records, key=place)

@@ -24,6 +24,7 @@ from sos.planted.parameters import require_count
 from sos.sweeps.backends import Replies, connect, run_locally, run_on_cluster
 from sos.sweeps.folder import Folder, open_folder
 from sos.sweeps.grid import Cell, Settings, make_cells
+from sos.sweeps.ownership import PLOTS, SIZE_PLOT
 from sos.sweeps.record import COVERED
 from sos.sweeps.summary import Group
 from sos.sweeps.tables import COLUMNS
@@ -59,6 +60,7 @@ def sweep(
     n: Any,
     degree: Any = None,
     *,
+    max_size: Any = None,
     out: PathLike | None = None,
     trials: int = 5,
     seed: int = 0,
@@ -79,7 +81,7 @@ def sweep(
 ) -> Sweep:
     """Run each method on null and planted instances over a grid. Calling it again resumes or extends it.
 
-    `n`, `degree`, `methods`, `planted` and each of the model's parameters take one value or several.
+    `n`, `degree`, `max_size`, `methods`, `planted` and the model's parameters each take one value or several.
 
     Args:
         model: a built-in model's name, or a subclass of `sos.planted.Model`.
@@ -95,7 +97,7 @@ def sweep(
     reserved = {*COLUMNS, *inspect.signature(sweep).parameters} - {"n"}
     if clash := reserved & {field.name for field in dataclasses.fields(kind)}:
         raise InputError(f"The model's parameter {min(clash)!r} is a name that sweeps use. Rename it.")
-    cells = make_cells(kind, n, parameters, degree, methods, planted, trials)
+    cells = make_cells(kind, n, parameters, degree, methods, planted, trials, max_size)
     Options(solver, gap=gap, time_limit=time_limit)  # refuses what each cell's solve would
     if memory_limit is not None and not (is_number(memory_limit) and memory_limit > 0):
         raise InputError(f"The memory limit must be a positive number of gigabytes, not {memory_limit!r}.")
@@ -115,7 +117,8 @@ def sweep(
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
         path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         plots = plots and out is not None
-        folder = stack.enter_context(open_folder(path, kind, settings, retry, plots))
+        names = [*PLOTS, *[SIZE_PLOT] * any(cell.max_size for cell in cells)] if plots else []
+        folder = stack.enter_context(open_folder(path, kind, settings, retry, names))
         waiting = folder.rows.waiting(cells, retry)
         replies = (
             run_on_cluster(waiting, settings, client) if client else run_locally(waiting, settings, workers)

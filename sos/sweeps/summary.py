@@ -10,7 +10,7 @@ import numpy as np
 
 from sos.planted.statistics import Estimate, mean, proportion
 from sos.sweeps.grid import Scalar
-from sos.sweeps.record import FORMAT_VERSION, UNFINISHED, Record, setting_text
+from sos.sweeps.record import UNFINISHED, Record, setting_text, version_for
 
 _FALSE_ALARMS = 0.05
 
@@ -34,11 +34,13 @@ class Group:
     method: str
     degree: int | None
     records: list[Record]
+    max_size: int | None = None
 
     @property
     def label(self) -> str:
         name = "SoS" if self.method == "sos" else self.method
-        return name if self.degree is None else f"{name}, degree {self.degree}"
+        name = name if self.degree is None else f"{name}, degree {self.degree}"
+        return name if self.max_size is None else f"{name}, {self.max_size} rows"
 
     def values(self, column: str, planted: bool | None = None) -> list[Any]:
         outcomes = (record.outcome for record in self.records if planted in (None, record.planted))
@@ -70,6 +72,7 @@ class Group:
             **self.parameters,
             "method": self.method,
             "degree": self.degree,
+            "max_size": self.max_size,
         }
         row |= {
             "cells": len(self.records),
@@ -85,15 +88,22 @@ class Group:
         return (
             row
             | {key: item and item.value for key, item in means.items()}
-            | {"format_version": FORMAT_VERSION}
+            | {"format_version": version_for(self.max_size)}
         )
 
 
 def make_groups(records: Iterable[Record]) -> list[Group]:
     parts = split(
-        records, lambda item: (item.parameters["n"], setting_text(item.setting), item.method, item.degree)
+        records,
+        lambda item: (
+            item.parameters["n"],
+            setting_text(item.setting),
+            item.method,
+            item.degree,
+            item.max_size,
+        ),
     )
     return [
-        Group(part[0].setting, part[0].parameters, part[0].method, part[0].degree, part)
+        Group(part[0].setting, part[0].parameters, part[0].method, part[0].degree, part, part[0].max_size)
         for part in parts.values()
     ]

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from sos.sweeps.record import FORMAT_VERSION, Outcome, Record, setting_text
+from sos.sweeps.record import Outcome, Record, setting_text
 
-_IDENTITY = ("planted", "trial", "method", "degree", "seed")
+_IDENTITY = ("planted", "trial", "method", "degree", "max_size", "seed")
 COLUMNS = ("model", "setting", *_IDENTITY, "format_version", *Outcome.__struct_fields__)
 
 
@@ -20,7 +20,7 @@ def result_row(model: str, record: Record) -> dict[str, Any]:
         **record.parameters,
         **{key: getattr(record, key) for key in _IDENTITY},
         **msgspec.structs.asdict(record.outcome),
-        "format_version": FORMAT_VERSION,
+        "format_version": record.version,
     }
 
 

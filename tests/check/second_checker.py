@@ -1,4 +1,4 @@
-"""A slow second checker for identities, optima, moments and points, after certificates/FORMAT.md.
+"""A slow second checker for identities, optima, moments, vectors and points, after certificates/FORMAT.md.
 
 It uses only the standard library. A polynomial is a dict from sorted tuples of positions to Fractions.
 """
@@ -146,15 +146,20 @@ def is_psd(matrix):
     return True
 
 
-def read_matrix(data, size):
+def read_matrix(data, size, version):
     if type(data) is not dict:
         need(len(typed(data, list)) == size and all(len(typed(row, list)) == size for row in data))
         return [[number(value) for value in row] for row in data]
-    scale, triangle = number(keys(data, "scale triangle", "cells")["scale"]), unpack(data["triangle"], 8)
+    if "sparse" in data:
+        need(version == 2)
+        scale, triangle, cells = 0, [0] * (size * (size + 1) // 2), keys(data, "sparse")["sparse"]
+    else:
+        scale, triangle = number(keys(data, "scale triangle", "cells")["scale"]), unpack(data["triangle"], 8)
+        cells = data.get("cells", [])
     need(len(triangle) == size * (size + 1) // 2)
     places = combinations_with_replacement(range(size), 2)
     upper, seen = {place: scale * value for place, value in zip(places, triangle, strict=True)}, set()
-    for cell in typed(data.get("cells", []), list):
+    for cell in typed(cells, list):
         need(len(typed(cell, list)) == 3)
         place = index(cell[0], size), index(cell[1], size)
         need(place in upper and place not in seen)
@@ -242,7 +247,7 @@ def identity_holds(s, data):
         ]
         k = item.get("constraint")
         weight = (False, constant(1)) if k is None else s.system[index(k, len(s.system))]
-        squares.append((basis, read_matrix(item["gram"], len(basis)), *weight))
+        squares.append((basis, read_matrix(item["gram"], len(basis), data["version"]), *weight))
     for item in typed(data.get("multipliers", []), list):
         k = index(keys(item, "constraint polynomial")["constraint"], len(s.system))
         multipliers[k] = add(multipliers.get(k, {}), parse(item["polynomial"], s.names))
@@ -308,6 +313,26 @@ def moments_hold(s, data):
     return True
 
 
+def vectors_hold(s, data):
+    """By the whole moment matrix, which the checker never forms."""
+    entries, count = unpack(keys(data["vectors"], "integers denominator")["integers"]), len(s.names) + 1
+    denominator, length = number(data["vectors"]["denominator"]), len(entries) // count
+    need(data["version"] == s.degree == 2 and len(entries) % count == 0)
+    need(denominator > 0 and denominator.denominator == 1)
+    rows, names = [entries[k * length : (k + 1) * length] for k in range(count)], ["1", *s.names]
+    moments, s = {"1": 1}, Statement(data | {"reduced": True})
+    for i, j in combinations_with_replacement(range(count), 2):
+        moment = sum(a * b for a, b in zip(rows[i], rows[j], strict=True)) / denominator
+        if i == j and moment > 1:
+            return False
+        moments |= {f"{names[i]}*{names[j]}": str(moment)} if i < j else {}
+    are_signs = all(s.power.get(x) == SIGN for x in range(1, count))
+    are_rules = all(
+        not g or (len(g) == 2 and degree(g) == 2 and not s.reduce(g)) for equal, g in s.system if equal
+    )
+    return are_signs and are_rules and moments_hold(s, {"moments": moments})
+
+
 def at(p, point):
     return sum(value * prod(point[x] for x in m) for m, value in p.items())
 
@@ -360,6 +385,7 @@ def points_hold(s, data):
 PROOFS = {
     "moments": (moments_hold, "moments reduced"),
     "packed_moments": (moments_hold, "packed_moments reduced"),
+    "vectors": (vectors_hold, "vectors"),
     "points": (points_hold, "points"),
 }
 

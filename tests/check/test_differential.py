@@ -25,6 +25,7 @@ from tests.check.documents import example, pseudo, refutation, univariate
 NOISE = np.random.default_rng(0).integers(-9, 10, (3, 3, 3))
 FAMILIES = {
     "maxcut": lambda: (problems.maxcut(nx.cycle_graph(5)), 2),
+    "parities": lambda: (problems.xor([[0, 1, 2], [2, 3, 4], [0, 3, 5], [1, 4, 5]], [1, 1, 1, -1], 9), 4),
     "clique": lambda: (problems.clique(nx.cycle_graph(5)), 4),
     "no triangle": lambda: (problems.clique(nx.cycle_graph(5)).at_least(3), 2),
     "bisection": lambda: (problems.bisection(nx.path_graph(4)), 2),
@@ -143,7 +144,18 @@ def test_both_checkers_agree_on_solved_problems(family, packed, monkeypatch, tmp
 
 
 @pytest.mark.parametrize(
-    "name", ["upper-bound", "lower-bound", "infeasible", "packed", "optimum", "points", "pseudo-expectation"]
+    "name",
+    [
+        "upper-bound",
+        "lower-bound",
+        "infeasible",
+        "packed",
+        "optimum",
+        "points",
+        "pseudo-expectation",
+        "sparse",
+        "vectors",
+    ],
 )
 def test_both_checkers_agree_on_the_examples(name):
     assert len(compare_edits(example(name), random.Random(name), 150)) == 3

@@ -6,7 +6,8 @@ import pytest
 from sos import Problem
 from sos.certificate import Moments
 from sos.check.kernel import multiplied
-from sos.check.moments import Conditions, LinearMap
+from sos.check.linear_map import LinearMap
+from sos.check.moments import Conditions
 from sos.check.support import Support
 
 RULES = ["s^2 == 1", "r^2 == 1", "t^3 == t", "b^2 == b", "z^2 == z", "x*z == x", "b*y == 0", "t*y == 0"]

@@ -78,6 +78,8 @@ KEYS = [
     "symmetry",
     "optimum",
     "spacing",
+    "sparse",
+    "vectors",
 ]
 PACKED = {"monomials": {"width": 1, "base64": "AAAAAQ=="}, "numerators": {"width": 1, "base64": "AgE="}}
 EXAMPLES.append(

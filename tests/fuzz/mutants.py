@@ -24,6 +24,8 @@ CHECKS = (
     "require_optimum",
     "_polynomials",
     "_moments",
+    "_sparse_matrix",
+    "_listed_cells",
 )
 GUARDS = (
     "_recognise",
@@ -34,6 +36,8 @@ GUARDS = (
     "is_psd",
     "with_optimum",
     "is_normal",
+    "sparse_is_psd",
+    "has_few_cells",
 )
 CONDITIONS = ("combined", "bound.valid")
 

@@ -16,6 +16,7 @@ SMALL = [
     (pl.BlockModel(4, p_in=0.75, p_out=0.25), 3, "19/12"),
     (pl.Xor(2, density=2, noise=0.5), 2, "19/16"),
     (pl.Csp(2, density=2, noise=0.5, predicate="sat"), 2, "953/512"),
+    (pl.Parity(3, arity=2, density=2 / 3), 2, "4/3"),
     (pl.TensorPca(2, signal=1), 4, "61/48"),
     (pl.SphericalTensorPca(2, signal=1), 4, "9549/8192"),
     (pl.BooleanTensorPca(5, bias=0.5), 4, "271/256"),

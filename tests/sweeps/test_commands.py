@@ -74,7 +74,7 @@ def test_sweep_records_a_degree_that_is_too_low_and_goes_on(tmp_path, capsys):
         ("generate clique -n 5 -o missing/p.json", "Cannot write"),
         ("low-degree xor -n 9 --instance-degree 2 --vary noise", "--level"),
         ("sweep clique -n 5,x --out f", "whole number"),
-        ("sweep clique -n 5 --degree two --out f", "even numbers"),
+        ("sweep clique -n 5 --degree two --out f", "whole numbers"),
     ],
 )
 def test_bad_usage_is_explained_and_writes_nothing(command, message, capsys, tmp_path):

@@ -161,7 +161,7 @@ def test_folders_that_do_not_match_are_refused_and_left_alone(old_folder):
     cell.write_text("{")
     with pytest.raises(sos.InputError, match="Delete it"):
         resume(old_folder)
-    manifest.write_text(json.dumps({"version": 2}))
+    manifest.write_text(json.dumps({"version": 3}))
     with pytest.raises(sos.InputError, match="Upgrade sos"):
         resume(old_folder)
     manifest.unlink()
