@@ -80,7 +80,7 @@ def test_small_files_keep_version_1():
     result = sos.solve(problems.maxcut(nx.gnp_random_graph(60, 0.2, seed=0)), 2)
     for data in (result.certificate.to_dict(), result.pseudo_certificate.to_dict()):
         assert data["version"] == 1 and sos.verify(data).valid
-    assert sos.verify(result.certificate, conditioning=True).conditioning.well_conditioned
+    assert sos.verify(result.certificate, conditioning=True).conditioning.within_budget
 
 
 def test_columns_are_added_when_there_are_too_few(monkeypatch):

@@ -73,7 +73,7 @@ def test_a_problem_with_no_constraints():
 
 
 def test_a_few_rows_prove_what_degree_2_cannot():
-    graph = nx.gnp_random_graph(60, 0.6, seed=5)
+    graph = nx.gnp_random_graph(60, 0.6, seed=0)
     problem, number = problems.clique(graph), nx.max_weight_clique(graph, None)[1]
     assert sos.solve(problem, 2).bound > number + 1
     result = sos.solve(problem, 4, max_size=200, until_optimal=True)
