@@ -20,6 +20,8 @@ MAX_MATRIX_SIZE = 12_000  # rows of one Gram, moment or localising matrix
 MAX_FACTORS = 500_000_000  # monomials formed at once, times their degree
 MAX_WORK = 2_000_000_000  # such factors, and matrix cells, in all conditions on moments together
 MAX_WORDS = 40_000_000  # exact numbers formed at once, each counted once for every 256 bits
+MAX_WAITING = 300_000_000  # floats that the factorisation of a sparse matrix holds for its later columns
+MAX_FILL = 30_000_000  # entries in the factor that is searched for a sparse matrix's negative direction
 MAX_SPACING_WORK = 64_000_000  # terms of an objective with each sign written 1 - 2 u, times degree^2
 MAX_ELIMINATION = 200_000_000  # exact arithmetic on one matrix, in products of short numbers
 

@@ -157,6 +157,7 @@ def _expand(rules: Rules, squares: Sequence[Square]) -> list[TermArrays]:
         ]
     for square, start, owner in zip(squares, starts, owners, strict=True):
         if isinstance(gram := square.gram, SparseMatrix):
+            require_room(len(gram.rows), 2 * len(basis))
             monomials = np.vstack(
                 [basis[:, start + gram.rows.astype(int)], basis[:, start + gram.columns.astype(int)]]
             )

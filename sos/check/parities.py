@@ -11,8 +11,8 @@ from math import comb
 import numpy as np
 
 from sos.algebra import Polynomial
-from sos.certificate.limits import MAX_FACTORS, require_size, require_within, spend
-from sos.check.kernel import narrowed
+from sos.certificate.limits import MAX_FACTORS, require_numbers, require_size, require_within, spend
+from sos.check.kernel import bit_length, narrowed
 from sos.check.linear_map import LinearMap
 from sos.check.monomials import classes, degrees, joined, keys, padded, require_room
 from sos.check.psd import integers_are_psd
@@ -82,6 +82,8 @@ class Parities:
             return bool(values[0] >= 0)
         require_room(cells := _cell_count(rules, wanted[:, chosen], half), 2 * half, 1000)
         spend(memory=200 * cells)
+        if values.dtype == object:  # each cell and its rows' diagonal get their own copies
+            require_numbers(4 * cells, bit_length(values))
         left, right, sources = zip(*_cells(rules, wanted[:, chosen], half), strict=True)
         i, j = classes(keys(np.hstack([*left, *right]), rules.base))[1].reshape(2, -1)
         return _blocks_are_psd(i, j, values[chosen[np.concatenate(sources)]], values[0])

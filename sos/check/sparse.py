@@ -11,7 +11,7 @@ import numpy as np
 
 from sos.algebra.numbers import to_float
 from sos.certificate import SparseMatrix
-from sos.certificate.limits import require_size, spend
+from sos.certificate.limits import MAX_WAITING, require_size, require_within, spend
 from sos.check.grams import Stack
 from sos.check.psd import first_indefinite
 from sos.check.sparse_hints import elimination_order, factor_columns, negative_direction
@@ -70,7 +70,7 @@ def _remainder_is_dominant(
     diagonal, others = np.zeros((2, size))
     weights = 1 + np.bincount(rows, np.abs(floats), size) + np.bincount(columns, np.abs(floats), size)
     handed: dict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
-    start = first = 0
+    start = first = waiting = 0
     for group, (end, last) in enumerate(
         zip(ends.tolist(), np.searchsorted(columns, ends).tolist(), strict=True)
     ):
@@ -78,6 +78,8 @@ def _remainder_is_dominant(
         own = np.unique(
             np.concatenate([np.arange(start, end), rows[first:last], *(part[0] for part in parts)])
         )
+        waiting += (len(own) - width) ** 2 - sum(part[1].size for part in parts)
+        require_within(waiting, MAX_WAITING, "floats held at once in a sparse factorisation")
         front = _added(own, parts, width)
         a, b = own.searchsorted(rows[first:last]), columns[first:last] - start
         front[a, b] += floats[first:last]

@@ -1,10 +1,11 @@
 """Guesses for `sparse`, which trusts none of them. Matrices are given by their cells with i <= j."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from sos.certificate.limits import spend
+from sos.certificate.limits import MAX_FILL, require_within, spend
 
 _ORDERED_FROM = 1000  # rows; fewer are quicker to take as they come
 _LEAF, _WIDTH = 56, 256  # columns in a group: of whole small subtrees, and of a chain
@@ -96,15 +97,35 @@ def factor_columns(columns: np.ndarray, size: int) -> np.ndarray | None:
         return None
 
 
+def _require_little_fill(i: np.ndarray, j: np.ndarray, ends: np.ndarray) -> None:
+    """SuperLU cannot be stopped, so the entries of its factor are counted first, a group at a time."""
+    order = np.argsort(low := np.minimum(i, j))
+    met = np.split(np.maximum(i, j)[order], low[order].searchsorted(ends[:-1]))
+    handed: dict[int, list[np.ndarray]] = defaultdict(list)
+    start = entries = 0
+    for group, (end, rows) in enumerate(zip(ends.tolist(), met, strict=True)):
+        own = np.unique(np.concatenate([np.arange(start, end), rows, *handed.pop(group, [])]))
+        entries += (end - start) * len(own)
+        require_within(
+            entries, MAX_FILL, "entries in the factor of a sparse matrix that is not clearly definite"
+        )
+        if len(later := own[end - start :]):
+            handed[int(ends.searchsorted(later[0], "right"))].append(later)
+        start = end
+
+
 def negative_direction(size: int, i: np.ndarray, j: np.ndarray, floats: np.ndarray) -> np.ndarray | None:
     """Integers v that may have v' M v < 0. With M = L D L', M^-1 L e_k gives the sign of D_k."""
     from scipy.sparse.linalg import splu
 
-    spend(1000 * len(i), 200 * len(i))
+    spend(2000 * size + 1000 * len(i), 200 * len(i))
+    order, ends = elimination_order(size, i, j)
+    rank = np.argsort(order)
+    _require_little_fill(rank[i], rank[j], np.union1d(ends, size))
     with np.errstate(all="ignore"):
         try:
-            lu = splu(_symmetric(size, i, j, floats), "MMD_AT_PLUS_A", **_DIAGONAL_PIVOTS)
+            lu = splu(_symmetric(size, rank[i], rank[j], floats), "NATURAL", **_DIAGONAL_PIVOTS)
         except RuntimeError:  # it is singular
             return None
-        vector = lu.solve(lu.L[:, [(lu.U.diagonal() < 0).argmax()]].toarray()[lu.perm_r, 0])
+        vector = lu.solve(lu.L[:, [(lu.U.diagonal() < 0).argmax()]].toarray()[lu.perm_r, 0])[rank]
         return np.nan_to_num(vector / np.abs(vector).max() * 2.0**52).astype(np.int64).astype(object)

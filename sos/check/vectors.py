@@ -21,36 +21,41 @@ def check_vectors(certificate: Certificate, proof: Vectors) -> None:
     rules = Rules(problem, True)
     if not rules.are_signs:
         raise Rejected("constraint", "vectors need the constraint x^2 == 1 on every variable")
-    everything = np.arange(rules.base)
-    if (_inner_products(proof, everything, everything).astype(object) > int(proof.denominator)).any():
+    products, everything = _InnerProducts(proof), np.arange(rules.base)
+    if (products(everything, everything) > products.denominator).any():
         raise Rejected("positivity", "a vector's squared length is above the denominator")
     if problem.objective is not None:
-        cost = _mean(rules, proof, problem.cost)
+        cost = _mean(rules, products, problem.cost)
         check_value(certificate, cost if problem.sense == "minimize" else -cost)
     for number, item in enumerate(problem.system):
         if number not in rules.used and item.polynomial:
             if item.is_equality:
                 raise Rejected("constraint", f"constraint {number} is an equality other than x^2 == 1")
-            if _mean(rules, proof, item.polynomial) < 0:
+            if _mean(rules, products, item.polynomial) < 0:
                 raise Rejected("positivity", f"{matrix_name(number)} is not positive semidefinite")
 
 
-def _inner_products(proof: Vectors, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    length = proof.integers.shape[1]
-    bits = 2 * bit_length(proof.integers) + length.bit_length()
-    each = 10 if bits < 63 else arithmetic(1, bits)
-    require_numbers(len(i), bits, (len(i) + len(proof.integers) + 1000) * length * each)
-    columns = np.ascontiguousarray(proof.integers.T, np.int64 if bits < 63 else object)
-    return sum((column[i] * column[j] for column in columns), np.zeros(len(i), columns.dtype))
+class _InnerProducts:
+    def __init__(self, proof: Vectors) -> None:
+        self.denominator = int(proof.denominator)
+        self._bits = 2 * bit_length(proof.integers) + proof.integers.shape[1].bit_length()
+        self._columns = np.ascontiguousarray(proof.integers.T, np.int64 if self._bits < 63 else object)
+
+    def __call__(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """Of the rows i[k] and j[k], as Python's integers."""
+        each = 10 if self._bits < 63 else arithmetic(1, self._bits)
+        require_numbers(len(i), self._bits, (len(i) + 1000) * len(self._columns) * each)
+        zeros = np.zeros(len(i), self._columns.dtype)
+        return sum((column[i] * column[j] for column in self._columns), zeros).astype(object)
 
 
-def _mean(rules: Rules, proof: Vectors, polynomial: Polynomial) -> Rational:
+def _mean(rules: Rules, products: _InnerProducts, polynomial: Polynomial) -> Rational:
     if len((terms := rules.terms([polynomial])).monomials) > 2:
         raise Rejected(
             "degree", f"the problem has a polynomial of degree {polynomial.degree}, above the stated 2"
         )
     require_numbers(len(terms.values), 0, arithmetic(len(terms.values), common_bits(terms.values)))
     i, j = padded(terms.monomials, 2)
-    numerators = _inner_products(proof, i, j).astype(object)
-    numerators[i == j] = int(proof.denominator)
-    return to_rational(terms.values @ numerators) / int(proof.denominator)
+    numerators = products(i, j)
+    numerators[i == j] = products.denominator
+    return to_rational(terms.values @ numerators) / products.denominator

@@ -4,7 +4,7 @@ import numpy as np
 
 from sos.algebra import Polynomial, Rational, to_fraction
 from sos.algebra.numbers import ONE, ZERO
-from sos.certificate import Certificate, Identity, Moments, Points, Square, Vectors
+from sos.certificate import Certificate, ExactMatrix, Identity, Moments, Points, SparseMatrix, Square, Vectors
 from sos.certificate.limits import height, require_numbers, require_within
 from sos.check.identity import collect, has_monomial_basis, on_monomials
 from sos.check.rules import Rules
@@ -37,20 +37,30 @@ def on_distinct_monomials(square: Square) -> Square:
     return on_monomials(square)
 
 
+def _entries(gram: ExactMatrix | SparseMatrix) -> tuple[np.ndarray, np.ndarray]:
+    """The diagonal, and values among which is every entry other than 0."""
+    if isinstance(gram, SparseMatrix):
+        diagonal, chosen = np.full(gram.size, ZERO, object), gram.rows == gram.columns
+        diagonal[gram.rows[chosen]] = gram.values[chosen]
+        return diagonal, np.append(diagonal, gram.values)
+    require_numbers(gram.size**2, 0)
+    whole = gram.to_rationals()
+    return whole.diagonal(), whole[np.tri(gram.size, dtype=bool)]
+
+
 def measure_identity(plain: Certificate) -> Sizes:
     """The sizes of a plain identity, once every constraint has the largest coefficient 1."""
     proof, system, divisor = identity_of(plain), plain.problem.system, unit(plain)
     largest, trace, bits = ZERO, ZERO, 0
     for square in map(on_distinct_monomials, proof.squares):
-        require_numbers(len(square.basis) ** 2, 0)
         factor = ONE if square.constraint is None else _largest(system[square.constraint].polynomial)
-        gram = square.gram.times(factor / divisor).to_rationals()
-        largest = max(largest, ZERO, *gram.diagonal())  # a PSD matrix has its largest entry on the diagonal
-        trace, bits = trace + gram.trace(), max(bits, height(gram[np.tri(len(gram), dtype=bool)]))
+        diagonal, values = _entries(square.gram.times(factor / divisor))
+        largest = max(largest, ZERO, *diagonal)  # a PSD matrix has its largest entry on the diagonal
+        trace, bits = trace + diagonal.sum(), max(bits, height(values))
     for number, multiplier in proof.multipliers.items():
         factor = _largest(system[number].polynomial) / divisor
-        values = [abs(value) * factor for value in multiplier.terms.values()]
-        largest, bits = max(largest, ZERO, *values), max(bits, height(values))
+        sizes = [abs(value) * factor for value in multiplier.terms.values()]
+        largest, bits = max(largest, ZERO, *sizes), max(bits, height(sizes))
     return Sizes(to_fraction(largest), to_fraction(trace), bits)
 
 
@@ -71,8 +81,7 @@ def margin(remainder: Identity) -> Rational | None:
     """t - c, when a refutation is s (f - t) plus a proof of f <= c = t - 1/s for one claim f >= t."""
     weights = {number: part for number, part in remainder.multipliers.items() if part}
     for square in map(on_distinct_monomials, remainder.squares):
-        diagonal = square.gram.to_rationals().diagonal()
-        for part, value in zip(square.basis, diagonal, strict=True):
+        for part, value in zip(square.basis, _entries(square.gram)[0], strict=True):
             if value and part.degree:
                 return None
             if value and square.constraint is not None:

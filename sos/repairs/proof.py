@@ -13,14 +13,15 @@ from sos.algebra import Polynomial, Problem, to_constraint, to_fraction, to_poly
 from sos.algebra.arrays import exact_array
 from sos.algebra.numbers import to_float, with_nulls
 from sos.algebra.polynomial import shorten
-from sos.certificate import Certificate, Claim, ExactMatrix, Identity, Square
+from sos.certificate import Certificate, Claim, ExactMatrix, Identity, SparseMatrix, Square
 from sos.certificate.limits import require_size
 from sos.certificate.values import read_json
 from sos.check import Verdict, verify
 from sos.check.identity import discrepancy
 from sos.check.rules import Rules
+from sos.check.sparse import DENSE_ROWS
 from sos.check.wellformed import require_well_formed
-from sos.errors import InputError
+from sos.errors import InputError, LimitError
 from sos.files import PathLike
 from sos.moments.given import require_declared, require_even
 from sos.moments.maps import as_floats
@@ -130,6 +131,11 @@ class Proof:
         """With each Gram matrix replaced by the symmetric one of the same quadratic form."""
         squares = []
         for square in self.identity.squares:
+            if isinstance(square.gram, SparseMatrix) and square.gram.size > DENSE_ROWS:
+                raise LimitError(
+                    f"A sparse Gram matrix has {square.gram.size:,} rows, past the limit of {DENSE_ROWS:,} "
+                    "for a report or repair, which fills it in. Check an exact proof with sos verify."
+                )
             gram = square.gram.to_rationals()
             is_symmetric = (gram == gram.T).all()
             squares.append(square if is_symmetric else with_gram(square, (gram + gram.T) / 2))

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from sos.check import moments, verify
+from sos.errors import LimitError
 from tests.check import second_checker
 from tests.check.documents import pseudo
 
-NAMES = "a b c d e f".split()
+NAMES = ["a", "b", "c", "d", "e", "f"]
 SIGNS = [f"{name}^2 == 1" for name in NAMES]
 
 
@@ -66,3 +67,9 @@ def test_other_variables_are_not_taken_for_signs():
         " ".join(MANY[:30]), [f"{x}^2 == {x}" for x in MANY[:30]], {"1": 1, "x1*x2": "1/2"}, reduced=True
     )
     assert verify(data).failed_check == "positivity"
+
+
+def test_long_numbers_in_many_cells_are_past_the_limit_of_a_short_file():
+    data = on_signs({"x0": "1/2", "x1": "1e-3900"}, degree=8, names=MANY[:120])
+    with pytest.raises(LimitError):
+        verify(data)

@@ -5,6 +5,7 @@ from fractions import Fraction
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 
 import sos
 from sos.algebra import Polynomial, Rational
@@ -106,6 +107,21 @@ def test_a_remainder_within_the_rounding_errors_proves_nothing(monkeypatch):
         assert is_proved(matrix(2, {(0, 0): diagonal, (0, 1): Rational(1, 2), (1, 1): diagonal})) == is_enough
 
 
+def test_the_rounding_errors_count_products_that_cancel(monkeypatch):
+    monkeypatch.setattr(sparse, "factor_columns", lambda *_: hadamard(64) / 16)
+    for excess, is_enough in ((Rational(1, 2**43), False), (Rational(1, 2**40), True)):
+        assert is_proved(matrix(64, {(k, k): Rational(1, 4) + excess for k in range(64)})) == is_enough
+
+
+@pytest.mark.parametrize("hub", [0, 25])
+def test_a_row_of_the_remainder_counts_on_both_sides_of_the_diagonal(hub, monkeypatch):
+    """Only the hub's row is not dominant, and the least eigenvalue is -1/4."""
+    monkeypatch.setattr(sparse, "factor_columns", lambda columns, _: np.zeros(columns.shape))
+    monkeypatch.setattr(sparse, "elimination_order", lambda size, *_: (np.arange(size), np.arange(1, size)))
+    spokes = {(min(k, hub), max(k, hub)): Rational(1, 4) for k in range(26)}
+    assert not is_proved(matrix(26, spokes | {(k, k): 1 for k in range(26)}))
+
+
 def test_a_wrong_direction_disproves_nothing(monkeypatch):
     monkeypatch.setattr(sparse, "negative_direction", lambda size, *_: np.ones(size, object))
     assert sparse_is_psd(laplacian(nx.cycle_graph(8), 0))
@@ -173,3 +189,42 @@ def test_malformed_matrices_in_python(gram, cause):
     proof = Identity([Square([Polynomial.constant(1), sos.parse("x")], gram)])
     with pytest.raises(sos.InputError, match=cause):
         verify(Certificate(sos.Problem(minimize="x^2"), 2, Claim("lower_bound", Fraction(0)), proof))
+
+
+def test_the_search_for_a_negative_direction_has_a_limit_on_fill(monkeypatch):
+    given = laplacian(GRAPHS["random"](), -1)
+    given.values[given.rows == given.columns] = Rational(1, 2)
+    assert not sparse_is_psd(given)
+    monkeypatch.setattr(sparse_hints, "MAX_FILL", 50_000)
+    with pytest.raises(sos.LimitError, match="not clearly definite"):
+        sparse_is_psd(given)
+
+
+def test_fronts_that_wait_together_have_a_limit(monkeypatch):
+    monkeypatch.setattr(sparse, "elimination_order", lambda size, *_: (np.arange(size), np.arange(1, size)))
+    monkeypatch.setattr(sparse, "MAX_WAITING", 500)
+    assert is_proved(laplacian(nx.complete_graph(20), 1))  # each front replaces the one before
+    with pytest.raises(sos.LimitError, match="held at once"):
+        is_proved(laplacian(nx.complete_bipartite_graph(10, 10), 1))
+
+
+def test_a_diagonal_that_underflows_proves_nothing():
+    """In units of the least float, the determinant is negative, but positive once the entries are rounded."""
+    cells = {(0, 0): Rational(3, 5), (0, 1): Rational(7, 5), (1, 1): Rational(13, 5)}
+    assert not sparse_is_psd(matrix(2, cells).times(Rational(2) ** -1074))
+
+
+def test_conditioning_measures_it_as_it_would_the_dense_matrix():
+    certificate = Certificate.from_dict(example("sparse"))
+    given, dense = (sos.verify(form, conditioning=True) for form in (certificate, certificate.to_dict()))
+    assert given.conditioning.to_dict() == dense.conditioning.to_dict()
+
+
+def test_a_large_one_is_checked_and_measured_but_not_filled_in_for_a_repair():
+    names = [f"x{k}" for k in range(7000)]
+    square = {"basis": names, "gram": {"sparse": [[7, 7, 1]]}}
+    problem, claim = {"variables": names, "minimize": "x7^2"}, {"kind": "lower_bound", "value": 0}
+    data = example("sparse", problem=problem, claim=claim, squares=[square])
+    assert sos.verify(data, conditioning=True).conditioning.within_budget
+    with pytest.raises(sos.LimitError, match="report or repair"):
+        sos.repair(data)

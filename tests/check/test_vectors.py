@@ -36,6 +36,7 @@ def vectors(rows=ROWS, denominator=2, constraints=SIGNS, value="-3/2", goal="x*y
         (vectors(constraints=[*SIGNS, "2*x*y <= -1", "x + 1 >= 0", "x == x"]), None),
         (vectors(denominator=1, value="-3"), "positivity"),
         (vectors(ROWS * 2**32, 2, value=0), "positivity"),  # the squares are 0 in int64
+        (vectors(np.vstack([[2**31 - 1] * 3, ROWS[1:]])), "positivity"),  # only their sum overflows
         (vectors(np.vstack([[2, 0, 0], ROWS[1:]])), "positivity"),
         (vectors(value="-2"), "value"),
         (vectors(constraints=[*SIGNS, "x*y >= 0"]), "positivity"),

@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["sos"]):
     import sos.conditioning
     import sos.verification
     from sos.algebra import parse, parse_constraint, to_rational
-    from sos.certificate import Certificate
+    from sos.certificate import Certificate, Vectors
     from sos.certificate.values import parse_json
     from sos.errors import InputError, LimitError
 
@@ -138,7 +138,8 @@ def check_certificate(data):
     certificate = Certificate.from_dict(data)
     verdict = sos.verification.verify(certificate, conditioning=True)
     json.dumps([str(verdict), verdict.to_dict()], allow_nan=False)
-    if sos.verification.verify(certificate.to_dict()).valid != verdict.valid:
+    may_change = isinstance(certificate.proof, Vectors) and not verdict.valid  # their moments may be valid
+    if sos.verification.verify(certificate.to_dict()).valid != verdict.valid and not may_change:
         raise AssertionError("saving changed the verdict")
     problem, claim = certificate.problem, certificate.claim
     if verdict.valid and claim.kind in ("upper_bound", "lower_bound", "infeasible"):
