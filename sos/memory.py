@@ -1,8 +1,9 @@
 """How much more memory this process may use. psutil loads on first use, as `sos verify` never needs it."""
 
+import gc
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -83,3 +84,15 @@ def _left_by_ulimit() -> Iterator[int]:
         for kind, used in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 yield limit - getattr(psutil.Process().memory_info(), used)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

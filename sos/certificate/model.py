@@ -15,6 +15,7 @@ from sos.certificate.values import read_json, short_length
 from sos.certificate.writing import to_dict, to_text
 from sos.errors import InputError
 from sos.files import PathLike, write_atomically
+from sos.memory import collector_paused
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Certificate:
         write_atomically(path, to_text(self.to_dict()))
 
     @staticmethod
+    @collector_paused()
     def from_dict(data: Any) -> Certificate:
         characters = short_length(data)
         with one_file(SMALL_EXPANSION * growth(characters or LARGE_FILE)):
@@ -44,6 +46,7 @@ class Certificate:
         return certificate
 
     @staticmethod
+    @collector_paused()
     def load(path: PathLike) -> Certificate:
         """Read a certificate file, without checking its proof."""
         return Certificate.from_dict(read_json(path, "utf-8-sig"))

@@ -18,6 +18,7 @@ from sos.check.verdict import Rejected, Verdict, number_text
 from sos.check.wellformed import require_optimum, require_well_formed
 from sos.errors import InputError, LimitError
 from sos.files import PathLike
+from sos.memory import collector_paused
 
 # For each kind of proof: the claims it can support, its check, and what a pass means.
 _PROOFS: dict[type, tuple[tuple[str, ...], Any, str]] = {
@@ -57,6 +58,7 @@ _PROOFS: dict[type, tuple[tuple[str, ...], Any, str]] = {
 _SENSES = {"upper_bound": "maximize", "lower_bound": "minimize"}
 
 
+@collector_paused()
 def verify(certificate: Certificate | PathLike | dict[str, Any], problem: Problem | None = None) -> Verdict:
     """Check a certificate exactly. With `problem`, it must also speak of that very problem.
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from sos.certify.factored import sparse_bound, vector_moments
 from sos.check.sparse import DENSE_ROWS, proves_sparse_definite
 from sos.engine.workspace import Workspace
+from sos.memory import collector_paused
 from sos.moments.maps import InnerProducts
 from sos.moments.pseudo import PseudoExpectation
 from sos.relaxation.factored import Factored
@@ -17,9 +18,11 @@ from sos.solvers.run import Stop
 _FIRST_STEPS, _MAX_STEPS = 80, 50_000
 _SINGLE_GAP = 1e-5  # down to which single precision is enough
 _GRAM_SHARE, _ROUNDING_SHARE = 0.9, 0.02  # of the gap: for a definite Gram matrix, and for each rounding
+_SURE_ROWS = 20_000  # with more, the guess at the deficit misses more, and a failed check costs many steps
 _HYPERPLANES = 32
 
 
+@collector_paused()
 def close_factored(work: Workspace) -> str | None:
     return _Factors(work).close()
 
@@ -61,6 +64,7 @@ class _Factors:
                 work.options.gap * ledger.unit_at(estimate), estimate - ledger.sufficient_bound(estimate)
             )
             shift = max(_GRAM_SHARE * loss / self.weight, self.least_shift)
+            deficit *= max(1, len(self.rows) / _SURE_ROWS) ** 0.3
             if deficit <= shift and self._prove(diagonal, shift):
                 stop = Stop.CONVERGED
             elif work.budget.expired or run.count > _MAX_STEPS:

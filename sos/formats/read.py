@@ -1,6 +1,5 @@
 """The way from a path to a problem: tell the format, read the data, and build the KIND that is asked."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from sos.formats.opb import read_opb
 from sos.formats.options import ReadOptions
 from sos.formats.problem_files import read_json
 from sos.formats.source import Source
+from sos.memory import collector_paused
 from sos.problems import Graph, Table
 from sos.problems.columns import AUTO
 
@@ -91,16 +91,12 @@ def read_data(path: PathLike, kind: str | None = None, **options: Any) -> Any:
 
 @contextmanager
 def _reading(source: Source) -> Iterator[None]:
-    """Name the file in errors, and pause the collector: reading makes millions of objects and no cycles."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """Name the file in errors."""
     try:
-        yield
+        with collector_paused():
+            yield
     except SosError as error:
         raise type(error)(f"{source.path}: {error}") from error
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read(source: Source, kind: str | None, options: ReadOptions) -> tuple[str, Any]:

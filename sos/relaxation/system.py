@@ -7,6 +7,7 @@ from itertools import chain, repeat
 import numpy as np
 
 from sos.algebra import Problem
+from sos.memory import collector_paused
 from sos.relaxation.group import generators
 from sos.relaxation.ring import Ring, Terms
 from sos.relaxation.signs import SignClasses
@@ -15,6 +16,7 @@ from sos.relaxation.signs import SignClasses
 class System:
     """The cost, and the constraints that are not rewrite rules, in normal form."""
 
+    @collector_paused()
     def __init__(self, problem: Problem, degrees: Sequence[int] = ()) -> None:
         """The first constraints count with at least these `degrees`, as they had them before a reduction."""
         self._least_degrees = degrees
