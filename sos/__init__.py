@@ -13,6 +13,7 @@ _HOMES = {
     "Program": "sos.programs.program",
     "Proof": "sos.repairs.proof",
     "repair": "sos.repairs.nearby",
+    "integral": "sos.programs.integrals",
     "parse": "sos.algebra",
     "variables": "sos.algebra",
     "Certificate": "sos.certificate",

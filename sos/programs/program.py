@@ -16,10 +16,12 @@ from sos.budget import Budget
 from sos.engine.options import Options
 from sos.errors import InputError, LimitError
 from sos.programs.infeasibility import combined_problem
+from sos.programs.integrals import integral
+from sos.programs.pi import PiPolynomial, map_parts, rational_multiple
 from sos.programs.requirements import Requirement, sum_of_squares
 from sos.programs.solution import ProgramResult
 from sos.programs.solving import ProgramRun
-from sos.programs.unknowns import affine_parts, fresh_unknown, require_own
+from sos.programs.unknowns import affine_parts, filled_in, fresh_unknown, require_own
 from sos.solvers.external import require_installed
 from sos.solvers.threads import one_thread
 
@@ -38,10 +40,12 @@ class Program:
     Fraction(-1, 4)
     """
 
+    integral = staticmethod(integral)
+
     def __init__(self) -> None:
         self.requirements: list[Requirement] = []
         self._unknowns: dict[str, None] = {}  # an ordered set
-        self._objective: Polynomial | None = None
+        self._objective: Polynomial | PiPolynomial | None = None
         self._sign = 1  # the objective times this is maximised
 
     def scalar(self, name: str = "c") -> Polynomial:
@@ -127,13 +131,14 @@ class Program:
         self._aim(objective, -1)
 
     def _aim(self, objective: Any, sign: int) -> None:
-        polynomial = require_own(to_polynomial(objective), self._unknowns)
+        objective = map_parts(objective, lambda part: require_own(part, self._unknowns))
+        polynomial = rational_multiple(objective)[0]
         if names := [name for part in affine_parts(polynomial).values() for name in part.variables]:
             raise InputError(
                 f"The objective depends on the variable {names[0]}, but may hold only unknowns. Substitute a "
-                "point for it, or use sos.solve to optimise over variables."
+                "point for it, integrate over it with sos.integral, or use sos.solve to optimise over it."
             )
-        self._objective, self._sign = polynomial, sign
+        self._objective, self._sign = objective, sign
 
     def solve(
         self,
@@ -154,20 +159,23 @@ class Program:
         options, sign = Options(solver, gap=gap, time_limit=time_limit, memory_limit=memory_limit), self._sign
         require_installed(solver)
         budget, objective = Budget(time_limit, memory_limit), self._objective
+        goal, factor = rational_multiple(objective or 0)
         run = ProgramRun(
             self.requirements,
             list(self._unknowns),
-            None if objective is None else sign * objective,
+            None if objective is None else sign * goal,
             options,
             budget,
         )
         with one_thread(), np.errstate(all="ignore"), budget.running():
             run.solve()
-        value, estimate = run.result.value, run.result.estimate
+        value, estimate = None, run.result.estimate
+        if run.result and objective is not None:
+            value = map_parts(objective, lambda part: filled_in(part, run.result.unknowns), is_constant=True)
         return replace(
             run.result,
-            value=value and sign * value,
-            estimate=estimate and sign * estimate,
+            value=value,
+            estimate=estimate and sign * factor * estimate,
             seconds=budget.seconds,
         )
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem, Rational, to_polynomial
+from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ONE
 from sos.algebra.polynomial import natural_order
 from sos.budget import TooLarge
 from sos.conic.integers import simple_fraction
 from sos.errors import InputError, LimitError
+from sos.programs.pi import without_pi
 from sos.programs.unknowns import affine_parts, filled_in, is_unknown
 from sos.relaxation.build import require_degree
 from sos.relaxation.frame import Frame
@@ -126,7 +127,7 @@ def sum_of_squares(number: int, expression: Any, on: Any, degree: int | None) ->
     if isinstance(expression, list | tuple | np.ndarray) or getattr(expression, "is_Matrix", False):
         polynomial, sides = _quadratic_form(expression, set(region.variables))
     else:
-        polynomial, sides = to_polynomial(expression), ()
+        polynomial, sides = without_pi(expression), ()
     support = _support(polynomial)
     names = sorted(support.names().union(region.variables).difference(sides), key=natural_order)
     domain = region.replace(minimize=support, variables=[*names, *sides])
@@ -146,7 +147,7 @@ def _quadratic_form(matrix: Any, taken: set[str]) -> tuple[Polynomial, tuple[str
     table = np.array(matrix, object)
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
         raise InputError(f"Expected one polynomial or a square matrix, not an array of shape {table.shape}.")
-    entries = {index: to_polynomial(entry) for index, entry in np.ndenumerate(table)}
+    entries = {index: without_pi(entry) for index, entry in np.ndenumerate(table)}
     for (i, j), entry in entries.items():
         if (entry - entries[j, i]).terms:
             raise InputError(f"The matrix differs at [{i}, {j}] and [{j}, {i}]. Give a symmetric matrix.")

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sos.algebra import Rational, to_polynomial
+from sos.algebra import Rational
 from sos.algebra.polynomial_array import PolynomialArray
 from sos.certificate import Certificate
 from sos.errors import InputError
+from sos.programs.pi import PiPolynomial, map_parts, pi_parts
 from sos.programs.requirements import Requirement
 from sos.programs.unknowns import filled_in
 
@@ -25,22 +26,21 @@ class ProgramResult:
     status: Literal["feasible", "infeasible", "unknown"]
     reason: str
     seconds: float = 0.0
-    value: Fraction | None = None  # of the objective, at these unknowns
+    value: Fraction | PiPolynomial | None = None  # of the objective, at these unknowns
     estimate: float | None = None  # of the best value; never a proof
     certificates: Mapping[Requirement, Certificate] = field(default_factory=dict)
     certificate: Certificate | None = None
     unknowns: Mapping[str, Rational] = field(default_factory=dict)
 
     def __getitem__(self, expression: Any) -> Any:
-        """An expression with the unknowns filled in: a Fraction if it has no variable, else a polynomial."""
+        """An expression with the unknowns filled in: a number if it has no variable, else a polynomial."""
         if self.status != "feasible":
             raise InputError(f"There are no values, since the status is {self.status!r}. {self.reason}")
         if isinstance(expression, list | tuple | np.ndarray):
             filled = np.vectorize(self.__getitem__, otypes=[object])(np.array(expression, object))
             return filled.view(PolynomialArray)
-        given = to_polynomial(expression)
-        polynomial = filled_in(given, self.unknowns)
-        return polynomial.coefficient() if given.names() <= self.unknowns.keys() else polynomial
+        is_constant = all(part.names() <= self.unknowns.keys() for part in pi_parts(expression).values())
+        return map_parts(expression, lambda part: filled_in(part, self.unknowns), is_constant)
 
     def __bool__(self) -> bool:
         return self.status == "feasible"
