@@ -71,7 +71,7 @@ def wishart(run: Run) -> Any:
         )
         scale(axes, "x", "k", True, ks)
         scale(axes, "y", "samples", True, samples)
-        draw_predictions(axes, planted.WishartPca, groups[0], "k", "samples")
+        draw_predictions(axes, groups[0], "k", "samples")
         draw_low_degree(axes, n, signal, ks)
         axes.set_title(f"baselines, n = {n}, signal {signal}", fontsize="medium")
     for label, colour in REGIONS.items():
@@ -90,7 +90,7 @@ def wishart(run: Run) -> Any:
         trials=10,
         gap=1e-2,
     )
-    image = draw_phase(grid[2], planted.WishartPca, groups, "k", "samples", lambda group: group.success)
+    image = draw_phase(grid[2], groups, "k", "samples", lambda group: group.success)
     draw_low_degree(grid[2], n, signal, ks)
     grid[2].set_title(f"degree-4 SoS, n = {n}, signal {signal}", fontsize="medium")
     figure.colorbar(image, ax=grid[2], label="share of null instances refuted")

@@ -8,8 +8,10 @@ from sos.cli import INTERRUPTED, UNKNOWN
 from sos.cli.models import add_model_arguments, given_parameters
 from sos.errors import InputError
 from sos.planted import MODELS
+from sos.sweeps import words
 from sos.sweeps.record import ANSWERS
 from sos.sweeps.run import Sweep, sweep
+from sos.sweeps.summary import split
 from sos.text import printable
 
 _TABLE_ROWS = 40
@@ -27,6 +29,7 @@ _PASSED_ON = (
     "retry",
     "solver",
     "gap",
+    "empirical_cutoff",
 )
 
 
@@ -66,6 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--trials", type=int, default=5, metavar="T", help="instances of each law at each point (default: 5)")
     add("--only", choices=("null", "planted"), help="draw from one law, not both")
+    add(
+        "--empirical-cutoff",
+        action="store_true",
+        help="judge SoS by the baselines' test, which proves nothing; a finished folder can change this",
+    )
     add("--seed", type=int, default=0, metavar="S", help="all instances derive from it (default: 0)")
     add("--certificates", "--keep-certificates", action="store_true", help="keep each cell's certificates")
     add("--solver", default="auto", metavar="NAME", help="as in `sos solve`")
@@ -94,12 +102,19 @@ def run(arguments: argparse.Namespace) -> int:
         print("Interrupted. The finished cells are kept; run the same command to resume.", file=sys.stderr)
         return INTERRUPTED
     print(_table(result))
+    for test, groups in split((group for group in result.groups if group.success), words.test).items():
+        methods = ", ".join(dict.fromkeys(printable(group.method) for group in groups))
+        print(f"For {methods}, success is the share of {test}.")
     reasons = {row["status"]: row["reason"] for row in result.rows if row["status"] not in ANSWERS}
     for status, reason in reasons.items():
         print(printable(f"{result.statuses[status]} cells are '{status}'. The last one says: {reason}"))
     plots = ", ".join(path.name for path in result.plots) or "no plot"
     print(f"Ran {result.ran} of {len(result.rows)} cells.")
     print(f"In {printable(arguments.out)}: results.csv, summary.csv, {plots}.")
+    if result.plots:
+        print("A PDF and an SVG lie beside each plot.")
+    for path in result.skipped:
+        print(f"{path.name} is your own file, so it was not drawn. Move or rename it, and run this again.")
     if set(result.statuses) == {"refused"}:
         raise InputError(f"Every cell was refused. {reasons['refused']}")
     return UNKNOWN if set(result.statuses) <= {"error", "refused", "unknown"} else 0

@@ -132,10 +132,9 @@ class Folder:
                 if row and cell.setting not in row.settings:
                     self._keep(cell.name, replace(row.record, setting=cell.setting))
 
-    def groups(self) -> list[Group]:
-        return make_groups(
-            in_order(replace(row.record, setting=setting) for row in self.rows for setting in row.settings)
-        )
+    def groups(self, empirical_cutoff: bool) -> list[Group]:
+        records = (replace(row.record, setting=setting) for row in self.rows for setting in row.settings)
+        return make_groups(self.rows.kind, in_order(records), empirical_cutoff)
 
     def write_results(self) -> list[dict[str, Any]]:
         rows = [result_row(self.settings.model, item) for item in in_order(row.record for row in self.rows)]

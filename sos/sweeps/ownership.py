@@ -1,6 +1,8 @@
 """Which tables and plots are a sweep's own. Their content tells, so that no list of them can go stale."""
 
+import hashlib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,7 +20,9 @@ PLOTS = (
     ),
 )
 SIZE_PLOT = "size.png"  # only a sweep over max_size needs this name
-_MAX_HEADER = 100_000  # bytes
+_MAX_HEADER, _MAX_DRAWING = 100_000, 100_000_000  # bytes
+BLANK_SEAL = "sos sweep " + "0" * 64
+_SEAL = re.compile(b"sos sweep [0-9a-f]{64}")
 
 
 def signature(name: str) -> dict[str, str]:
@@ -26,12 +30,26 @@ def signature(name: str) -> dict[str, str]:
     return {"Software": "sos sweep", "Title": name}
 
 
+def sealed(name: str, content: bytes) -> bytes:
+    """A PDF or SVG with a hash of its name and content in place of its seal.
+
+    Editors keep a drawing's metadata, so only a hash tells a file that the user has worked on.
+    """
+    digest = hashlib.sha256(name.encode() + _SEAL.sub(BLANK_SEAL.encode(), content)).hexdigest()
+    return _SEAL.sub(f"sos sweep {digest}".encode(), content)
+
+
+def is_free(path: Path) -> bool:
+    """Whether the name is unused, or is that of a table or plot which a sweep wrote."""
+    return not os.path.lexists(path) or _is_own(path)
+
+
 def require_own(folder: Path, names: Iterable[str]) -> None:
     """Refuse unless each of these tables and plots is absent, or is one that a sweep wrote."""
     for path in (folder / name for name in names):
+        if not is_free(path):
+            raise not_ours(path)
         if os.path.lexists(path):
-            if not _is_own(path):
-                raise not_ours(path)
             require_writable(path)
 
 
@@ -43,8 +61,9 @@ def not_ours(path: Path) -> InputError:
 
 
 def _is_own(path: Path) -> bool:
+    test = {".csv": _is_own_table, ".png": _is_own_plot}.get(path.suffix, _is_own_drawing)
     try:
-        return path.is_file() and (_is_own_table(path) if path.name in TABLES else _is_own_plot(path))
+        return path.is_file() and test(path)
     except (OSError, ValueError, SyntaxError):  # Pillow raises all three for what is no PNG
         return False
 
@@ -53,6 +72,12 @@ def _is_own_table(path: Path) -> bool:
     with path.open("rb") as stream:
         header = stream.readline(_MAX_HEADER).rstrip()
     return header.startswith(TABLES[path.name]) and header.endswith(b",format_version")
+
+
+def _is_own_drawing(path: Path) -> bool:
+    with path.open("rb") as stream:
+        content = stream.read(_MAX_DRAWING)
+    return bool(_SEAL.search(content)) and sealed(path.name, content) == content
 
 
 def _is_own_plot(path: Path) -> bool:

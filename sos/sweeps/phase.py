@@ -3,17 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import cycle, product
+from functools import lru_cache
+from itertools import cycle, pairwise, product
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import ListedColormap
 
 from sos.errors import InputError
-from sos.planted.model import Model
 from sos.planted.parameters import field_named, number_type
 from sos.planted.statistics import Estimate
-from sos.sweeps.drawing import DASHES, curve, is_wide, look, panels, plain, scale, some
-from sos.sweeps.record import setting_text
+from sos.sweeps import words
+from sos.sweeps.drawing import DASHES, curve, is_wide, look, plain, scale, set_apart
+from sos.sweeps.facets import facets, parameter_axis, series, varying
+from sos.sweeps.ownership import MAX_PANELS
+from sos.sweeps.sheet import Sheet
 from sos.sweeps.summary import Group, split
 
 Measure = Callable[[Group], Estimate | None]
@@ -21,47 +27,43 @@ MEASURES: dict[str, Measure] = {
     "success": lambda group: group.success,
     "overlap": lambda group: group.average("overlap"),
 }
-
-
-def _varying(kind: type[Model], groups: Sequence[Group]) -> list[str]:
-    """The numeric axes of the grid: n first, and the signal strength last."""
-    names = [
-        name
-        for name in groups[0].parameters
-        if number_type(field_named(kind, name))
-        and len({(group.parameters if name == "n" else group.setting).get(name) for group in groups}) > 1
-    ]
-    return sorted(names, key=lambda name: name == kind.strength)
-
-
-def _facets(groups: Sequence[Group], axes: Sequence[str]) -> dict[str, list[Group]]:
-    """The groups that differ only along these axes, under the text of what they have in common."""
-    return split(
-        groups,
-        lambda group: setting_text({key: value for key, value in _asked(group).items() if key not in axes}),
-    )
-
-
-def _asked(group: Group) -> dict[str, Any]:
-    return {"n": group.parameters["n"], **group.setting}
+# Lightness alone carries the value, and black lines show on the darkest.
+_SHADES = ListedColormap(colormaps["YlGnBu"](np.linspace(0.02, 0.62, 21)))
 
 
 def _margins(
-    kind: type[Model], group: Group, spans: dict[str, tuple[float, float]]
+    group: Group, spans: dict[str, tuple[float, float]]
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """A fine grid over the spans, and on it the logarithm of each of the model's margins."""
+    fixed = frozenset(item for item in group.asked.items() if item[0] not in spans)
+    return _margins_at(group.kind, fixed, tuple(spans.items()))
+
+
+@lru_cache(MAX_PANELS)  # every method's panel and both measures have the same predictions
+def _margins_at(
+    kind: Any, fixed: frozenset[tuple[str, Any]], spans: tuple[tuple[str, tuple[float, float]], ...]
+) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     lines = []
-    for name, (low, high) in spans.items():
+    for name, (low, high) in spans:
         line = (np.geomspace if is_wide([low, high]) else np.linspace)(low, high, 40)
         lines.append(np.unique(line.round()) if number_type(field_named(kind, name)) is int else line)
     shape = [len(line) for line in lines]
     fields: dict[str, np.ndarray] = defaultdict(lambda: np.full(shape, np.nan))
     for index in product(*map(range, shape)):
-        point = {name: line[i] for name, line, i in zip(spans, lines, index, strict=True)}
-        with suppress(InputError):  # the model does not exist at this point
-            for label, ratio in kind(**_asked(group) | point).margins().items():
+        point = {name: line[i] for (name, _), line, i in zip(spans, lines, index, strict=True)}
+        with suppress(InputError, ArithmeticError, ValueError):  # the model does not exist at this point
+            for label, ratio in kind(**dict(fixed) | point).margins().items():
                 fields[label][index] = np.log(ratio) if ratio > 0 else np.nan
     return lines, fields
+
+
+def _predicted(label: str, dashes: Any) -> dict[str, Any]:
+    return {
+        "color": "black",
+        "linestyle": dashes,
+        "linewidth": 1,
+        "label": plain(f"predicted threshold: {label}"),
+    }
 
 
 def crossing(x: Sequence[float], y: Any, log: bool = False) -> float | None:
@@ -89,46 +91,63 @@ def half_way(points: Sequence[tuple[float, Estimate | None]]) -> Estimate | None
     return Estimate(value, min(places), max(places))
 
 
-def success_curves(kind: type[Model], groups: Sequence[Group]) -> Iterator[tuple[str, Any]]:
-    name = ["n", *_varying(kind, groups)][-1]
-    facets = _facets([group for group in groups if group.success], [name])
-    if not facets:
+def success_curves(groups: list[Group]) -> Iterator[tuple[str, Sheet]]:
+    if not (judged := [group for group in groups if group.success]):
         return
-    shown, colours = some(facets), list(dict.fromkeys(group.label for group in groups))
-    figure, grid = panels(len(shown), f"{kind.title()}: how often each method distinguishes (95% intervals)")
-    for axes, facet in zip(grid, shown, strict=True):
-        for label, series in split(facets[facet], lambda group: group.label).items():
-            points = [(group.parameters[name], group.success) for group in series]
-            curve(axes, points, label, **look(colours.index(label)))
-        values = [group.parameters[name] for group in facets[facet]]
-        (line,), fields = _margins(kind, facets[facet][0], {name: (min(values), max(values))})
+    name, methods, tests = ["n", *varying(judged)][-1], series(groups), split(judged, words.test)
+    parts, note = facets(judged, [name])
+    sheet = Sheet(
+        words.title(judged, "how often the test succeeds", [name]), list(parts), curves=len(methods)
+    )
+    for axes, part in zip(sheet.panels, parts.values(), strict=True):
+        curves = []
+        for label, line in series(part).items():
+            style = look(list(methods).index(label), line[0].empirical)
+            text = label if len(tests) == 1 else f"{label}: {words.test(line[0], short=True)}"
+            points = [(group.parameters[name], group.success) for group in line]
+            curves.append(curve(axes, points, text, **style))
+        set_apart(axes, curves)
+        values = [group.parameters[name] for group in part]
+        (grid,), fields = _margins(part[0], {name: (min(values), max(values))})
         for (label, field), dashes in zip(fields.items(), cycle(DASHES)):
             # A margin that only wobbles about 1, as a rounded default can make it, predicts no threshold.
-            if not field[0] * field[-1] > 0 and (place := crossing(line.tolist(), field)) is not None:
-                axes.axvline(
-                    place, color="black", linestyle=dashes, linewidth=1, label=plain(f"predicted: {label}")
-                )
-        axes.set(ylabel="success", ylim=(-0.05, 1.05))
-        axes.set_title(plain(facet), fontsize="small")
-        scale(axes, "x", name, is_wide(values), values)
-    yield "success", figure
+            if not field[0] * field[-1] > 0 and (at := crossing(grid.tolist(), field)) is not None:
+                axes.axvline(at, zorder=1, **_predicted(label, dashes))
+        axes.set_ylim(-0.05, 1.05)
+        scale(axes, "y", _share(judged), False, [0, 0.25, 0.5, 0.75, 1])
+        parameter_axis(axes, "x", name, part)
+    yield "success", sheet.finish(words.tests(judged), "Bars are 95% intervals.", note)
 
 
-def phase_diagrams(kind: type[Model], groups: Sequence[Group]) -> Iterator[tuple[str, Any]]:
+def _share(groups: list[Group]) -> str:
+    tests = {words.test(group, short=True) for group in groups}
+    return f"share of {tests.pop()}" if len(tests) == 1 else "share of trials (two different tests)"
+
+
+def phase_diagrams(groups: list[Group]) -> Iterator[tuple[str, Sheet]]:
     """A figure for each measure and each value of any third parameter, with a panel for each method."""
-    names = _varying(kind, groups)
-    if len(names) < 2:
-        return
-    x, y = names[-2:]
-    for title, measure in MEASURES.items():
-        facets = _facets([group for group in groups if measure(group)], [x, y])
-        for number, facet in enumerate(some(facets), 1):
-            methods = split(facets[facet], lambda group: group.label)
-            figure, grid = panels(len(methods), f"{kind.title()}: {title}  {facet}")
-            for axes, series in zip(grid, methods.values(), strict=True):
-                image = draw_phase(axes, kind, series, x, y, measure)
-            figure.colorbar(image, ax=grid, label=title)
-            yield f"phase-{title}" + (f"-{number}" if len(facets) > 1 else ""), figure
+    for name, measure in MEASURES.items():
+        measured = [group for group in groups if measure(group)]
+        if len(sides := varying(measured)[-2:]) == 2:
+            parts, _ = facets(measured, sides)
+            for number, part in enumerate(parts.values(), 1):
+                yield f"phase-{name}" + f"-{number}" * (len(parts) > 1), _phase_diagram(name, part, *sides)
+
+
+def _phase_diagram(name: str, groups: list[Group], x: str, y: str) -> Sheet:
+    methods, is_test = series(groups), name == "success"
+    titles = list(methods)
+    if is_test and len(split(groups, words.test)) > 1:
+        titles = [f"{label}: {words.test(line[0], short=True)}" for label, line in methods.items()]
+    subject = "where the test succeeds" if is_test else "recovery of the hidden solution"
+    sheet = Sheet(words.title(groups, subject, [x, y]), titles)
+    for axes, line in zip(sheet.panels, methods.values(), strict=True):
+        image = draw_phase(axes, line, x, y, MEASURES[name])
+    sheet.add_scale(image, _share(groups) if is_test else "mean overlap with the hidden solution")
+    rounded = "The overlap of SoS is after rounding and local search." * any(
+        group.method == "sos" for group in groups
+    )
+    return sheet.finish(words.tests(groups) if is_test else rounded)
 
 
 def tile_edges(values: Sequence[float], log: bool) -> np.ndarray:
@@ -140,34 +159,47 @@ def tile_edges(values: Sequence[float], log: bool) -> np.ndarray:
     return np.exp(edges) if log else edges
 
 
-def draw_phase(
-    axes: Any, kind: type[Model], series: Sequence[Group], x: str, y: str, measure: Measure
-) -> Any:
-    """One method's measure over two parameters. Columns are drawn singly, as their heights may differ."""
-    xs, ys = (sorted({group.parameters[name] for group in series}) for name in (x, y))
-    sides, columns, middle = tile_edges(xs, is_wide(xs)), split(series, lambda group: group.parameters[x]), []
-    for i, place in enumerate(xs):
-        points = sorted({group.parameters[y]: measure(group) for group in columns[place]}.items())
+def draw_phase(axes: Any, line: Sequence[Group], x: str, y: str, measure: Measure) -> Any:
+    """One method's measure over two parameters. The heights of the tiles may differ between columns."""
+    xs, ys = (sorted({group.parameters[name] for group in line}) for name in (x, y))
+    sides, columns = tile_edges(xs, is_wide(xs)), split(line, lambda group: group.parameters[x])
+    # If all columns share their heights, a point with no result is a hole and not a part of its neighbours.
+    holes = dict.fromkeys(ys if all(group.setting.get(y) == group.parameters[y] for group in line) else ())
+    tiles, shares, middle = [], [], []
+    for place, (left, right) in zip(xs, pairwise(sides), strict=True):
+        points = sorted((holes | {group.parameters[y]: measure(group) for group in columns[place]}).items())
         heights = tile_edges([height for height, _ in points], is_wide(ys))
-        shares = [[estimate.value if estimate else np.nan] for _, estimate in points]
-        image = axes.pcolormesh(sides[i : i + 2], heights, shares, vmin=0, vmax=1, cmap="RdYlBu", alpha=0.75)
+        for (_, estimate), (low, high) in zip(points, pairwise(heights), strict=True):
+            if estimate:
+                tiles.append([(left, low), (right, low), (right, high), (left, high)])
+                shares.append(estimate.value)
         middle.append((place, half_way(points)))
-    curve(axes, middle, "crosses 1/2 (95% interval)", color="purple", linestyle="none", elinewidth=1.2)
-    scale(axes, "x", x, is_wide(xs), xs)
-    scale(axes, "y", y, is_wide(ys), ys)
-    draw_predictions(axes, kind, series[0], x, y)
-    axes.set_title(plain(series[0].label), fontsize="medium")
+    image = PolyCollection(tiles, array=shares, cmap=_SHADES, clim=(0, 1), edgecolors="face", linewidths=0.3)
+    axes.add_collection(image)
+    if len(tiles) < len(xs) * len(ys):  # bare paper would look like a share of 0
+        axes.fill([], [], facecolor="white", edgecolor="0.7", hatch="////", linewidth=0, label="no result")
+        axes.patch.set(hatch="////", edgecolor="0.7")
+    curve(
+        axes,
+        middle,
+        "crosses 1/2, with its 95% interval",
+        color="black",
+        markerfacecolor="white",
+        linestyle="none",
+    )
+    parameter_axis(axes, "x", x, line)
+    parameter_axis(axes, "y", y, line)
+    axes.set(xlim=sides[[0, -1]], ylim=(np.min(tiles, (0, 1))[1], np.max(tiles, (0, 1))[1]))
+    draw_predictions(axes, line[0], x, y)
     return image
 
 
-def draw_predictions(axes: Any, kind: type[Model], group: Group, x: str, y: str) -> None:
+def draw_predictions(axes: Any, group: Group, x: str, y: str) -> None:
     """The lines on which the model's margins are 1, with its other parameters as in the group."""
     view = {x: axes.get_xlim(), y: axes.get_ylim()}
-    lines, fields = _margins(kind, group, view)
+    lines, fields = _margins(group, view)
     for (label, field), dashes in zip(fields.items(), cycle(DASHES)):
         if min(field.shape) > 1 and (field < 0).any() and (field > 0).any():
-            axes.contour(*lines, field.T, [0], colors="black", linestyles=[dashes], linewidths=1.2)
-            axes.plot(
-                [], [], color="black", linestyle=dashes, linewidth=1.2, label=plain(f"predicted: {label}")
-            )
+            axes.contour(*lines, field.T, [0], colors="black", linestyles=[dashes], linewidths=1)
+            axes.plot([], [], **_predicted(label, dashes))
     axes.set(xlim=view[x], ylim=view[y])

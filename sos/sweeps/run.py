@@ -8,8 +8,9 @@ import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import joblib
 from tqdm import tqdm
@@ -19,6 +20,7 @@ from sos.engine.options import Options
 from sos.errors import InputError
 from sos.files import PathLike
 from sos.planted.catalogue import model_class
+from sos.planted.decisions import require_switch
 from sos.planted.model import Model
 from sos.planted.parameters import require_count
 from sos.sweeps.backends import Replies, connect, run_locally, run_on_cluster
@@ -28,6 +30,9 @@ from sos.sweeps.ownership import PLOTS, SIZE_PLOT
 from sos.sweeps.record import COVERED
 from sos.sweeps.summary import Group
 from sos.sweeps.tables import COLUMNS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _TABLE_SECONDS = 2  # the least time between two rewrites of results.csv
 
@@ -39,7 +44,15 @@ class Sweep:
     rows: list[dict[str, Any]]  # of results.csv
     groups: list[Group]
     ran: int  # how many cells this call ran
-    plots: list[Path]
+    plots: list[Path]  # the PNG files; a PDF and an SVG lie beside each
+    skipped: list[Path]  # the PDF and SVG files that were not written, as the user's own have their names
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """The plots by name, such as "bound". They need no folder, and are made when first asked for."""
+        from sos.sweeps.plots import figures
+
+        return dict(figures(self.groups))
 
     @property
     def summary(self) -> list[dict[str, Any]]:
@@ -52,7 +65,8 @@ class Sweep:
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {status}" for status, count in self.statuses.most_common())
-        return f"<Sweep of {len(self.rows)} cells: {counts}>"
+        skipped = "".join(f"; {path.name} is your own file and was not drawn" for path in self.skipped)
+        return f"<Sweep of {len(self.rows)} cells: {counts}{skipped}>"
 
 
 def sweep(
@@ -75,6 +89,7 @@ def sweep(
     retry: bool = False,
     solver: str = "auto",
     gap: float = 1e-4,
+    empirical_cutoff: bool = False,
     plots: bool = True,
     progress: bool | None = None,
     **parameters: Any,
@@ -91,6 +106,8 @@ def sweep(
         time_limit: seconds for each cell.
         memory_limit: gigabytes for each cell's process.
         retry: run again the cells that hit a limit or failed. The limits may then differ from before.
+        empirical_cutoff: judge SoS by the baselines' test, with its bound as the statistic. That proves
+            nothing. The cells are the same either way, so a finished folder can change it.
         progress: whether to show a bar; by default, on a terminal.
     """
     kind = model_class(model, variant)
@@ -98,6 +115,12 @@ def sweep(
     if clash := reserved & {field.name for field in dataclasses.fields(kind)}:
         raise InputError(f"The model's parameter {min(clash)!r} is a name that sweeps use. Rename it.")
     cells = make_cells(kind, n, parameters, degree, methods, planted, trials, max_size)
+    empirical_cutoff = require_switch(empirical_cutoff, "empirical_cutoff")
+    if empirical_cutoff and len({cell.planted for cell in cells}) < 2:
+        raise InputError(
+            "The empirical cutoff compares planted trials with null ones, so it needs both. "
+            "Leave out planted= (--only)."
+        )
     Options(solver, gap=gap, time_limit=time_limit)  # refuses what each cell's solve would
     if memory_limit is not None and not (is_number(memory_limit) and memory_limit > 0):
         raise InputError(f"The memory limit must be a positive number of gigabytes, not {memory_limit!r}.")
@@ -128,12 +151,13 @@ def sweep(
             total=len(cells), initial=len(cells) - len(waiting), unit="cell", disable=hidden, leave=False
         ) as bar:
             rows, ran = _collect(replies, folder, cells, bar)
-        result = Sweep(rows, folder.groups(), ran, [])
+        result = Sweep(rows, folder.groups(empirical_cutoff), ran, [], [])
         folder.write_table("summary.csv", result.summary)
         if plots:
             from sos.sweeps.plots import draw_all
 
-            result.plots.extend(draw_all(kind, result.groups, folder.path))
+            drawn, skipped = draw_all(result.groups, folder.path)
+            result = dataclasses.replace(result, plots=drawn, skipped=skipped)
     return result
 
 
