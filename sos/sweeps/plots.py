@@ -1,5 +1,6 @@
 """A sweep's plots, and those of them that show time, bound and least degree against size."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -43,13 +44,16 @@ def draw_all(groups: list[Group], folder: Path) -> tuple[list[Path], list[Path]]
     with closing(figures(groups)) as made:  # an error must not leave the style in force
         for name, figure in made:
             drawn.append(picture := folder / f"{name}.png")
+            pixels = figure.render(picture.name)
             require_own(folder, [picture.name])  # the user may have put a file there while the cells ran
-            for path in (picture, picture.with_suffix(".pdf"), picture.with_suffix(".svg")):
-                content = figure.render(path.name)
-                if is_free(path):
-                    write_atomically(path, content)
-                else:
+            write_atomically(picture, pixels)
+            # A PDF and an SVG take most of the time. Each names its PNG, so that a resumed sweep can keep it.
+            source = hashlib.sha256(pixels).hexdigest()
+            for path in (picture.with_suffix(".pdf"), picture.with_suffix(".svg")):
+                if not is_free(path):
                     skipped.append(path)
+                elif not (path.exists() and source.encode() in path.read_bytes()):
+                    write_atomically(path, figure.render(path.name, source))
     return drawn, skipped
 
 

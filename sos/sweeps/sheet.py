@@ -175,13 +175,13 @@ class Sheet(Figure):
         with STYLE:  # the kind of font is read only now
             super().savefig(*arguments, **options)
 
-    def render(self, name: str) -> bytes:
+    def render(self, name: str, source: str = "") -> bytes:
         """The content of the sweep's file of this name. It holds no date, so equal plots are equal files."""
         form, stream = name.rpartition(".")[2], io.BytesIO()
         metadata = {
             "png": signature(name),
-            "pdf": {"Creator": BLANK_SEAL, "CreationDate": None},
-            "svg": {"Creator": BLANK_SEAL, "Date": None},
+            "pdf": {"Creator": BLANK_SEAL, "Keywords": source, "CreationDate": None},
+            "svg": {"Creator": BLANK_SEAL, "Source": source, "Date": None},
         }
         self.savefig(stream, format=form, metadata=metadata[form])
         return stream.getvalue() if form == "png" else sealed(name, stream.getvalue())

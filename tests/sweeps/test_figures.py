@@ -111,12 +111,20 @@ def test_each_plot_has_three_sound_files_and_a_figure(drawn, tmp_path):
 
 
 def test_the_files_depend_on_neither_the_date_nor_the_users_settings(drawn, tmp_path, monkeypatch):
-    folder = shutil.copytree(drawn.plots[0].parent, tmp_path / "copy")
+    folder = shutil.copytree(RELEASED, tmp_path / "again")
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     with matplotlib.rc_context({"text.usetex": True, "font.family": "serif", "savefig.bbox": "tight"}):
         assert resume(folder).skipped == []
         assert matplotlib.rcParams["text.usetex"]
     assert drawings(folder) == drawings(drawn.plots[0].parent)
+
+
+def test_a_drawing_is_written_again_only_if_its_plot_has_changed(drawn, tmp_path):
+    folder = shutil.copytree(drawn.plots[0].parent, tmp_path / "copy")
+    before = {path: path.stat().st_ino for path in [*folder.glob("*.pdf"), *folder.glob("*.svg")]}
+    assert resume(folder, empirical_cutoff=True).skipped == []
+    replaced = {path.name for path, inode in before.items() if path.stat().st_ino != inode}
+    assert replaced == {"degree.pdf", "degree.svg", "success.pdf", "success.svg"}
 
 
 def test_a_users_pdf_or_svg_is_kept_and_named_and_the_sweep_goes_on(drawn, tmp_path, capsys):
