@@ -12,8 +12,10 @@ from sos.planted.parities import Parity
 from sos.planted.programs import instance_space, optimal_distinguisher, pseudo_density
 from sos.planted.robustness import Subsampling, eigenvalue_ratio, robust_inference_error
 from sos.planted.samples import SignedSpikePca, WishartPca
+from sos.planted.satisfiability import Sat
 from sos.planted.sparse import BooleanSparsePca, HollowWignerPca, WignerPca
 from sos.planted.statistics import Estimate
+from sos.planted.strongest import Calibration, strongest_calibration
 from sos.planted.tensors import BooleanTensorPca, SphericalTensorPca, TensorPca
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "BlockModel",
     "BooleanSparsePca",
     "BooleanTensorPca",
+    "Calibration",
     "Clique",
     "Csp",
     "Decision",
@@ -31,6 +34,7 @@ __all__ = [
     "Instance",
     "Model",
     "Parity",
+    "Sat",
     "SignedScopes",
     "SignedSpikePca",
     "SphericalTensorPca",
@@ -53,5 +57,6 @@ __all__ = [
     "pseudo_density",
     "robust_inference_error",
     "run_baseline",
+    "strongest_calibration",
     "transfer",
 ]

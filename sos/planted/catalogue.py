@@ -10,6 +10,7 @@ from sos.planted.model import Model
 from sos.planted.parameters import field_named
 from sos.planted.parities import Parity
 from sos.planted.samples import SignedSpikePca, WishartPca
+from sos.planted.satisfiability import Sat
 from sos.planted.sparse import BooleanSparsePca, HollowWignerPca, WignerPca
 from sos.planted.tensors import BooleanTensorPca, SphericalTensorPca, TensorPca
 
@@ -19,6 +20,7 @@ MODELS: tuple[type[Model], ...] = (
     Xor,
     Csp,
     Parity,
+    Sat,
     BlockModel,
     DensestSubgraph,
     TensorPca,

@@ -10,10 +10,10 @@ import numpy as np
 
 import sos
 from sos.algebra import Polynomial, Problem, to_fraction, to_rational
+from sos.algebra.numbers import to_float
 from sos.errors import InputError
 from sos.planted.model import Guess, Instance, Model, generator
 from sos.planted.parameters import require_degree, require_share
-from sos.problems.parts import power_sum
 
 _MAX_OVERLAP_VARIABLES = 1000  # for `pseudo_overlap`, which reads every second moment
 
@@ -62,14 +62,14 @@ def distinguish(
 
 def _by_proof(instance: Instance, degree: int | None, threshold: Any, options: dict[str, Any]) -> Decision:
     problem, target = (
-        instance.problem,
+        instance.problem_at(degree),
         to_fraction(to_rational(instance.threshold if threshold is None else threshold)),
     )
     result = sos.solve(problem, degree, **{"sparsity": "none"} | options)  # sparsity would weaken the degree
     planted = {"infeasible": False, "not_refuted": True, "no_bound": True}.get(result.status)
     if result.status == "bounded":
         planted = result.bound >= target if problem.sense == "maximize" else result.bound <= target
-    estimate = _vector(problem, result.best_point)
+    estimate = _vector(instance.model, problem, result.best_point)
     bound = None if result.bound is None else result.to_dict()["bound"]
     return Decision(planted, bound, float(target), instance.overlap(estimate), estimate, result)
 
@@ -99,10 +99,11 @@ def sos_statistic(bound: float | None, unrefuted: bool | None, sign: int) -> flo
     return sign * (math.inf if unrefuted else -math.inf)
 
 
-def _vector(problem: Problem, point: Any) -> np.ndarray | None:
-    return (
-        None if point is None else np.array([float(point[problem.label(name)]) for name in problem.variables])
-    )
+def _vector(model: Model, problem: Problem, point: Any) -> np.ndarray | None:
+    if point is None:
+        return None
+    values = {name: to_rational(point[problem.label(name)]) for name in problem.variables}
+    return np.array([to_float(entry.evaluate(values)) for entry in model.coordinates(problem)])
 
 
 def run_baseline(instance: Instance, method: str, degree: int | None = None) -> Guess:
@@ -145,13 +146,11 @@ def pseudo_overlap(instance: Instance, expectation: Any) -> float | None:
     """
     if expectation is None or instance.solution is None or len(instance.solution) > _MAX_OVERLAP_VARIABLES:
         return None
-    names, hidden = instance.problem.variables, np.asarray(instance.solution, float)
-    along = Polynomial.from_terms(([name], value) for name, value in zip(names, hidden, strict=True))
+    x, hidden = instance.model.coordinates(expectation.problem), np.asarray(instance.solution, float)
+    along = sum((entry * value for entry, value in zip(x, hidden.tolist(), strict=True)), Polynomial())
     try:
-        length, square = (
-            float(expectation(power_sum(names, 2)) * (hidden @ hidden)),
-            expectation(along * along),
-        )
+        length = float(expectation(sum(entry * entry for entry in x)) * (hidden @ hidden))
+        square = expectation(along * along)
     except InputError:  # a partial basis may lack some of these moments
         return None
     return math.sqrt(min(1, max(0, float(square) / length))) if length > 0 else 0.0

@@ -12,7 +12,7 @@ from sos import problems
 from sos.algebra import Problem, Rational, to_rational
 from sos.planted.bits import BitModel, signed_sets
 from sos.planted.model import Generator, Guess, random_set
-from sos.planted.overlaps import over_sets, require_cheap, truncated_product
+from sos.planted.overlaps import in_random_set, over_sets, require_cheap, truncated_product
 from sos.planted.parameters import parameter
 from sos.planted.spectra import largest, top_eigenpair
 from sos.planted.statistics import binomial_floor
@@ -114,6 +114,10 @@ class Clique(PlantedSet):
             total += Rational(comb(self.k, s) ** 2 * without_isolated, comb(self.n, s))
         return total
 
+    def inclusion(self, count: int, independent: bool) -> Rational:
+        """The chance that so many given vertices are planted: in a k-set, or each with probability k/n."""
+        return Rational(self.k, self.n) ** count if independent else in_random_set(self.n, self.k, count)
+
     def margins(self) -> Mapping[str, float]:
         return {**super().margins(), "brute force": self.k / (2 * math.log2(self.n))}
 
@@ -158,6 +162,9 @@ class BlockModel(BitModel):
     def null_rate(self) -> float:
         return (self.p_in + self.p_out) / 2
 
+    def exact_null_rate(self) -> Rational:
+        return (to_rational(self.p_in) + to_rational(self.p_out)) / 2
+
     def rates(self, values: np.ndarray) -> np.ndarray:
         return np.where(values > 0, self.p_in, self.p_out)
 
@@ -181,8 +188,7 @@ class BlockModel(BitModel):
         return 1 - 2 * largest(vector, self.n // 2)
 
     def norm_squared(self, degree: int) -> Rational:
-        inside, outside = to_rational(self.p_in), to_rational(self.p_out)
-        p, half = (inside + outside) / 2, self.n // 2
+        inside, p, half = to_rational(self.p_in), self.exact_null_rate(), self.n // 2
         shift = (inside - p) ** 2 / (p * (1 - p))
 
         def given(common: int) -> Rational:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sos.algebra import Problem
+from sos.algebra import Polynomial, Problem
 from sos.errors import InputError, LimitError
 from sos.planted.parameters import require_count, settle
 
@@ -62,6 +62,14 @@ class Model(ABC):
     @abstractmethod
     def threshold(self, data: Any) -> float:
         """A value of the objective that the planted solution reaches, except with probability `RISK`."""
+
+    def reformulation(self, data: Any, degree: int | None) -> Problem | None:
+        """A program with the same optimum, for a degree that does not cover `problem`; else None."""
+        return None
+
+    def coordinates(self, problem: Problem) -> list[Polynomial]:
+        """The hidden solution's entries, in the variables of `problem` or of a reformulation."""
+        return [Polynomial.monomial([name]) for name in problem.variables]
 
     def norm_squared(self, degree: int) -> Any:
         """The squared norm of the likelihood ratio's part of at most this degree in the instance."""
@@ -150,6 +158,10 @@ class Instance:
     @cached_property
     def problem(self) -> Problem:
         return self.model.problem(self.data)
+
+    def problem_at(self, degree: int | None) -> Problem:
+        """The program that SoS solves at this degree."""
+        return self.model.reformulation(self.data, degree) or self.problem
 
     @property
     def threshold(self) -> float:

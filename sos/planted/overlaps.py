@@ -7,7 +7,7 @@ f suffice. The terms cancel heavily, which is why everything is rational.
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from math import comb
+from math import comb, perm
 from typing import Any
 
 from flint import fmpq_poly
@@ -55,6 +55,17 @@ def over_signed_sets(
 ) -> Rational:
     """E f(a, b), where two signed k-sets agree in sign at a common points and differ at b."""
     return over_sets(lambda J: over_signs(lambda a: f(a, J - a), degree, J), degree, n, k, keep)
+
+
+def in_random_set(n: int, k: int, count: int) -> Rational:
+    """The probability that a uniform k-set holds so many given points."""
+    return Rational(perm(k, count), perm(n, count)) if count <= k else ZERO
+
+
+def sign_moment(n: int, minus: int, size: int) -> Rational:
+    """The mean product of `size` signs, drawn without replacement from n of which `minus` are -1."""
+    total = sum((-1) ** t * comb(minus, t) * comb(n - minus, size - t) for t in range(size + 1))
+    return Rational(total, comb(n, size) or 1)
 
 
 def truncated_product(factors: Iterable[tuple[Rational, int]], degree: int) -> Rational:

@@ -8,13 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sos import problems
-from sos.algebra import Problem, Rational, to_rational
+from sos.algebra import Polynomial, Problem, Rational, to_rational
 from sos.planted.bits import SignModel, signed_sets
 from sos.planted.model import RISK, Generator, Guess, Model, mirror, random_set, random_signs
 from sos.planted.overlaps import over_signed_sets, sign_norm, truncated_exponential
 from sos.planted.parameters import parameter
 from sos.planted.spectra import largest, top_eigenpair
 from sos.planted.statistics import normal_quantile, sign_sum_floor
+from sos.problems.forms import require_split
 
 
 def _pca(model: Any, data: np.ndarray) -> Guess:
@@ -91,6 +92,16 @@ class SparsePca(Model):
 
     def problem(self, data: np.ndarray) -> Problem:
         return problems.ternary_pca(self.matrix(data), self.k, samples=False)
+
+    def reformulation(self, data: np.ndarray, degree: int | None) -> Problem | None:
+        if degree != 2:
+            return None
+        require_split(self.n)
+        return problems.split_pca(self.matrix(data), self.k, samples=False)
+
+    def coordinates(self, problem: Problem) -> list[Polynomial]:
+        x, n = super().coordinates(problem), self.n
+        return x if len(x) == n else [p - q for p, q in zip(x[:n], x[n:], strict=True)]
 
     def default_degrees(self) -> Mapping[str, int]:
         return {"sos": 4}

@@ -1,14 +1,17 @@
 """Problems whose objective is the form of a matrix or tensor."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem
+from sos.algebra import Constraint, Polynomial, Problem
 from sos.algebra.arrays import exact_sums, is_sparse, nonzero_entries, real_array
 from sos.algebra.dense import TensorForm
+from sos.algebra.numbers import ONE
 from sos.errors import InputError
+from sos.memory import collector_paused
 from sos.problems.parts import numbered, on_bits, on_signs, pair, power_sum, require_size, require_terms, same
 from sos.problems.table import aligned, column_names, second_moments
 
@@ -44,6 +47,35 @@ def ternary_pca(array: Any, k: int, samples: bool | None = None, standardize: bo
     return Problem(maximize=objective, constraints=constraints, variables=x, labels=_labels(x, array))
 
 
+@collector_paused()
+def split_pca(array: Any, k: int, samples: bool | None = None, standardize: bool = False) -> Problem:
+    """`ternary_pca` with quadratic constraints only, by x = p - q.
+
+    p^2 = p; q^2 = q; p_i q_i = 0; sum p + sum q = k; any other product of two variables is at least 0.
+    At degree 2, X = E[x x'] has the trace k, so the bound is at most k times the top eigenvalue of S.
+    The products add that the |X_ij| in row i sum to at most k X_ii, which is where sparsity enters.
+    """
+    matrix = second_moments(array, samples, standardize)
+    require_split(n := len(matrix))
+    p, q = numbered(n, "p"), numbered(n, "q")
+    bits, objective = _form(np.block([[matrix, -matrix], [-matrix, matrix]]), order=2, names=p + q)
+    products = [
+        Constraint(Polynomial({pair(bits[i], bits[j]): ONE}), "==" if j == i + n else ">=")
+        for i, j in combinations(range(2 * n), 2)
+    ]
+    constraints = [*on_bits(bits), *products, power_sum(bits) == require_size(k, n)]
+    labels = {
+        name: f"{label} ({sign})"
+        for names, sign in ((p, "+"), (q, "-"))
+        for name, label in _labels(names, array).items()
+    }
+    return Problem(maximize=objective, constraints=constraints, variables=bits, labels=labels)
+
+
+def require_split(n: int) -> None:
+    require_terms(4 * n * n, f"The degree-2 form of sparse PCA on {n:,} columns")
+
+
 def binary_quadratic(Q: Any, linear: Any = None) -> Problem:
     """x^2 = 1; minimise x' Q x + linear' x."""
     x, objective = _form(aligned(Q), order=2)
@@ -64,13 +96,15 @@ def _labels(names: Sequence[str], data: Any) -> dict[str, Any]:
     return dict(zip(names, column_names(data) or (), strict=False))
 
 
-def _form(array: Any, order: int | None = None) -> tuple[list[str], Polynomial]:
+def _form(
+    array: Any, order: int | None = None, names: list[str] | None = None
+) -> tuple[list[str], Polynomial]:
     """Variables x and the polynomial <T, x (x) ... (x) x>, summed exactly."""
     shape, indices, values = nonzero_entries(array if is_sparse(array) else real_array(array))
     if len(set(shape)) != 1 or len(shape) != (order or len(shape)):
         wanted = "a square matrix" if order == 2 else "a tensor whose sides are equal"
         raise InputError(f"Expected {wanted}, not an array of shape {shape}.")
-    x = numbered(shape[0])
+    x = names or numbered(shape[0])
     if not len(values):
         return x, Polynomial()
 

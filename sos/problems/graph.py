@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from sos.algebra import Rational, to_rational
 from sos.algebra.arrays import exact_array, is_sparse, nonzero_entries
 from sos.algebra.numbers import ONE
@@ -91,6 +93,11 @@ def _from_adjacency(matrix: Any, weighted: bool) -> Graph:
     if shape[0] in (2, 3) and not is_sparse(matrix) and not names and (indices[0] == indices[1]).any():
         note(f"The {shape[0]} rows were read as an adjacency matrix with loops. {advice}")
     graph = Graph(names or range(1, shape[0] + 1), named=bool(names))
-    for i, j, weight in zip(*indices.tolist(), exact_array(values), strict=True):
-        graph.add(i, j, weight if weighted else ONE)
+    if weighted:
+        for i, j, weight in zip(*indices.tolist(), exact_array(values), strict=True):
+            graph.add(i, j, weight)
+    else:  # no two weights can disagree, so each edge is taken once, where it first occurs
+        ends = np.sort(indices, axis=0)
+        first = np.unique(np.ravel_multi_index(tuple(ends), shape), return_index=True)[1]
+        graph.weights = dict.fromkeys(zip(*ends[:, np.sort(first)].tolist(), strict=True), ONE)
     return graph

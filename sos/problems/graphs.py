@@ -11,6 +11,7 @@ from typing import Any
 
 from sos.algebra import Constraint, Polynomial, Problem
 from sos.algebra.numbers import ONE, ZERO
+from sos.memory import collector_paused
 from sos.problems.columns import AUTO
 from sos.problems.graph import Graph, to_graph
 from sos.problems.parts import (
@@ -26,6 +27,7 @@ from sos.problems.parts import (
 )
 
 
+@collector_paused()
 def clique(graph: Any) -> Problem:
     """x^2 = x; x_i x_j = 0 on non-edges; maximise the sum. Weights play no part."""
     graph = to_graph(graph, weight=None)

@@ -165,7 +165,7 @@ def test_the_transfer_of_a_wigner_matrix_keeps_the_constraints():
 def test_refusals_name_the_cause():
     with pytest.raises(LimitError, match="instance degree"):
         pl.calibrated_moments(pl.Clique(100).sample(), 2, 6)
-    with pytest.raises(InputError, match="no pseudo-calibration for xor"):
-        pl.calibrated_moments(pl.Xor(5).sample(), 4, 1)
+    with pytest.raises(InputError, match="no pseudo-calibration for sat"):
+        pl.calibrated_moments(pl.Sat(5).sample(), 4, 1)
     with pytest.raises(InputError, match="Use 4"):
         pl.calibrated_moments(pl.Clique(5).sample(), 3, 1)
