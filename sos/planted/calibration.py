@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from math import comb
 from typing import Any
+
+import numpy as np
 
 from sos.algebra import Problem, to_fraction, to_rational
 from sos.algebra.polynomial import monomial_text
@@ -132,7 +134,7 @@ class Calibrator:
         return _program(self.instance, isinstance(self.instance.model, BooleanTensorPca), self.norm)
 
     @cached_property
-    def every_monomial(self) -> Any:
+    def every_monomial(self) -> np.ndarray:
         require_steps(comb(self.instance.model.n + self.degree, self.degree) * _STEPS_PER_MOMENT)
         return self._plain.basis(self.degree)
 
@@ -144,9 +146,10 @@ class Calibrator:
     def moments(self) -> Callable[[Any], Listed]:
         """From a model that differs from the instance's in its signal only, to its moments."""
         model, data, degree, size = self.instance.model, self.instance.data, self.degree, self.size
-        require_steps(comb(model.n, min(degree, model.n) // 2) + degree**3)
+        require_steps(degree**3)  # arrays of monomials have `degree` columns, even for a tiny n
         if self.by_vertices:
-            return clique_moments(data, Ring(self.problem), degree, size, self.independent, self.local)
+            rules = cache(lambda: Ring(self.problem))
+            return clique_moments(data, self._plain, rules, degree, size, self.independent, self.local)
         if isinstance(model, RandomFormula | Parity | BlockModel):
             signs = Ring(Problem(constraints=on_signs(self._plain.names), variables=self._plain.names))
             if isinstance(model, Parity):

@@ -22,9 +22,18 @@ _BATCH = 1 << 24  # pairs of a clique and a vertex, looked at together
 
 
 def clique_moments(
-    graph: np.ndarray, ring: Ring, degree: int, vertices: int, independent: bool, local: bool
+    graph: np.ndarray,
+    ring: Ring,
+    rules: Callable[[], Ring],
+    degree: int,
+    vertices: int,
+    independent: bool,
+    local: bool,
 ) -> Callable[[Clique], Listed]:
-    """The moments for each size of the planted clique. The graph's cliques are counted once for all."""
+    """The moments for each size of the planted clique. The graph's cliques are counted once for all.
+
+    `rules` gives the ring with the non-edges. It is large, so it is asked for only if the counts fit.
+    """
     n = len(graph)
 
     @cache
@@ -50,7 +59,7 @@ def clique_moments(
 
         monomials, rows, kinds = counted(most)
         values = [sum(count * weight(u) for u, count in enumerate(row, size) if count) for size, row in rows]
-        return Listed(ring, monomials, np.array(values, object)[kinds])
+        return Listed(rules(), monomials, np.array(values, object)[kinds])
 
     return moments
 

@@ -137,6 +137,7 @@ def test_no_signal_passes_when_the_constraints_fail():
         (pl.Clique(6), (2, 2), {"locale": True}, InputError, "no option 'locale'"),
         (pl.Xor(400), (4, 2), {}, LimitError, "instance degree"),
         (pl.BlockModel(200), (2, 2), {}, LimitError, "instance degree"),
+        (pl.Clique(1200), (2, 4), {"independent": True}, LimitError, "instance degree"),
         (pl.Clique(6), (10**6, 2), {"local": True}, LimitError, "the degree"),
     ],
 )
