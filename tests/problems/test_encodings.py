@@ -251,3 +251,20 @@ def test_bad_data_is_refused(build, cause):
 def test_an_exploding_encoding_is_refused(build):
     with pytest.raises(sos.LimitError, match="limit"):
         build()
+
+
+def test_split_pca_has_the_points_and_values_of_ternary_pca():
+    S = np.array([[2, -1, 3], [-1, 0, 5], [3, 5, -4]])
+    problem, values = problems.split_pca(problems.Table(S, "abc"), 2), {}
+    for bits in product((0, 1), repeat=6):
+        point = dict(zip(problem.variables, bits, strict=True))
+        if all(constraint.holds_at(point) for constraint in problem.system):
+            values[tuple(np.subtract(bits[:3], bits[3:]))] = problem.objective.evaluate(point)
+    assert values == {x: int(x @ S @ x) for x in product((-1, 0, 1), repeat=3) if np.count_nonzero(x) == 2}
+    assert (problem.least_degree, problem.label("q2")) == (2, "b (-)")
+
+
+def test_an_unweighted_edge_may_stand_on_either_side_of_the_diagonal():
+    matrix = np.array([[0, 2, 0, 0], [7, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]])
+    assert problems.clique(matrix) == problems.clique(matrix + matrix.T > 0)
+    assert len(problems.clique(matrix).constraints) == 4 + 3
