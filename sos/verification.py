@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sos import check
 from sos.algebra import Problem
 from sos.certificate import Certificate
-from sos.errors import InputError
+from sos.errors import InputError, naming_arguments
 from sos.files import PathLike
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Verification(check.Verdict):
         return super().__str__() + (f"\n{self.conditioning}" if self.conditioning else "")
 
 
+@naming_arguments
 def verify(
     certificate: Certificate | PathLike | dict[str, Any],
     problem: Problem | None = None,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sos.algebra.names import shown
 from sos.algebra.numbers import Rational
@@ -44,13 +45,28 @@ def polynomial_latex(polynomial: Polynomial) -> str:
 
 
 def constraint_latex(constraint: Constraint) -> str:
+    form = r"\mathbb{{E}}\left[{}\right]" if constraint.is_mean else "{}"
+    if constraint.matrix:
+        return (
+            form.format(matrix_latex(map(polynomial_latex, row) for row in constraint.matrix)) + r" \succeq 0"
+        )
     left, relation, right = constraint.sides()
-    return f"{polynomial_latex(left)} {_RELATIONS[relation]} {number_latex(right)}"
+    return f"{form.format(polynomial_latex(left))} {_RELATIONS[relation]} {number_latex(right)}"
+
+
+def matrix_latex(rows: Iterable[Iterable[str]]) -> str:
+    return r"\begin{pmatrix}" + r" \\ ".join(" & ".join(row) for row in rows) + r"\end{pmatrix}"
+
+
+def objective_latex(goal: Any) -> str:
+    if not hasattr(goal, "numerator"):
+        return polynomial_latex(goal)
+    return rf"\frac{{{polynomial_latex(goal.numerator)}}}{{{polynomial_latex(goal.denominator)}}}"
 
 
 def problem_latex(problem: Problem) -> str:
     goal = problem.objective
-    rows = [] if goal is None else [rf"\text{{{problem.sense}}} & {polynomial_latex(goal)}"]
+    rows = [] if goal is None else [rf"\text{{{problem.sense}}} & {objective_latex(goal)}"]
     for title, items in (("subject to", problem.constraints), ("assuming", problem.claims)):
         texts = [constraint_latex(item) for item in items[:_CONSTRAINTS_SHOWN]]
         if len(items) > len(texts):

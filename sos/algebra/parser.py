@@ -14,17 +14,15 @@ from contextvars import ContextVar
 from typing import NoReturn
 
 from sos.algebra import squares
-from sos.algebra.constraint import Constraint
 from sos.algebra.names import NAME, misleads, respelling, shorten
 from sos.algebra.numbers import MAX_BITS, MAX_DIGITS, ONE, ZERO, Rational, parse_number
 from sos.algebra.polynomial import MAX_DEGREE, Coefficients, Monomial, Polynomial
 from sos.errors import InputError, LimitError, SosError
 
 _TOKEN = re.compile(
-    rf"{NAME.pattern}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\*\*|[=<>!]=|\S",
+    rf"{NAME.pattern}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\*\*|>>|<<|[=<>!]=|\S",
 )
 _POWER = re.compile(rf"({NAME.pattern})(?:\^([0-9]{{1,2}}))?")
-_RELATION = re.compile(" ([=<>]=) ")
 _END = ""
 
 MAX_NESTING = 100
@@ -51,7 +49,7 @@ def _bits(terms: Coefficients) -> int:
     return max((value.height_bits() for value in terms.values()), default=0)
 
 
-class _Parser:
+class Parser:
     def __init__(self, text: str, declared: Container[str] | None) -> None:
         if not isinstance(text, str):
             raise InputError(f'Expected text such as "x^2 + 1", not {type(text).__name__}.')
@@ -116,8 +114,9 @@ class _Parser:
         while True:
             factor = self.signed()
             if operator == "/":
-                coefficient = self.bounded(coefficient * (1 / self.polynomial(factor)).terms[()])
-            elif isinstance(factor, str):
+                inverse = self.reciprocal(self.polynomial(factor))
+                factor = inverse if inverse.degree else inverse.terms[()]
+            if isinstance(factor, str):
                 names.append(factor)
             elif isinstance(factor, Polynomial):
                 expanded = factor if expanded is None else self.multiply(expanded, factor)
@@ -192,7 +191,15 @@ class _Parser:
         bits = count * _bits(base.terms)  # sums of many long fractions take quadratic time
         self.spend(count * len(monomial) // 16 + (bits if bits > 512 and abs(coefficient) != 1 else 0))
         result = Polynomial.from_terms([(monomial * count, self.bounded(coefficient**count))])
-        return 1 / result if value < 0 else result
+        return self.reciprocal(result) if value < 0 else result
+
+    def reciprocal(self, divisor: Polynomial) -> Polynomial:
+        if divisor.degree:
+            self.fail(
+                "only an objective may divide by a polynomial. Elsewhere, divide only by constants; for a "
+                "quotient, add a variable q and the constraint q*divisor == dividend."
+            )
+        return 1 / divisor
 
     def multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
         degree, bits = left.degree + right.degree, _bits(left.terms) + _bits(right.terms)
@@ -229,7 +236,7 @@ class _Parser:
             self.refuse(f"it is nested more than {MAX_NESTING} levels deep.")
 
 
-def _read_expanded(text: str, declared: Container[str] | None) -> Polynomial | None:
+def read_expanded(text: str, declared: Container[str] | None) -> Polynomial | None:
     """A short cut for distinct terms as they are printed, `3/2*x^2*y - y`; None for any other text."""
     terms: Coefficients = {}
     powers: dict[str, Monomial] = {}
@@ -259,31 +266,9 @@ def _read_expanded(text: str, declared: Container[str] | None) -> Polynomial | N
 
 def parse(text: str, declared: Container[str] | None = None) -> Polynomial:
     """Read a polynomial such as `"x^4 - 0.5*x*y"`. With `declared`, other names are errors."""
-    if isinstance(text, str) and (expanded := _read_expanded(text, declared)) is not None:
+    if isinstance(text, str) and (expanded := read_expanded(text, declared)) is not None:
         return expanded
-    parser = _Parser(text, declared)
+    parser = Parser(text, declared)
     polynomial = parser.sum()
     parser.finish()
     return polynomial
-
-
-def parse_constraint(text: str, declared: Container[str] | None = None) -> Constraint:
-    """Read `l == r`, `l >= r` or `l <= r`."""
-    if isinstance(text, str) and len(parts := _RELATION.split(text)) == 3:
-        left, right = (_read_expanded(side, declared) for side in parts[::2])
-        if left is not None and right is not None:
-            return _compared(left, parts[1], right)
-    parser = _Parser(text, declared)
-    left = parser.sum()
-    if parser.tokens[-1] not in ("==", ">=", "<="):
-        parser.unexpected("an operator, ==, <= or >=")
-    relation = parser.tokens.pop()
-    right = parser.sum()
-    if parser.tokens[-1] in ("==", ">=", "<="):
-        parser.fail("it has two comparisons. Write them as two constraints.")
-    parser.finish()
-    return _compared(left, relation, right)
-
-
-def _compared(left: Polynomial, relation: str, right: Polynomial) -> Constraint:
-    return Constraint(right - left if relation == "<=" else left - right, "==" if relation == "==" else ">=")

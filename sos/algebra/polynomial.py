@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from fractions import Fraction
@@ -25,6 +26,8 @@ from sos.algebra.numbers import (
     to_fraction,
     to_rational,
 )
+from sos.algebra.quotient import Quotient
+from sos.algebra.refusals import Expression, declined
 from sos.algebra.squares import Coefficients, Monomial, TypedSquares
 from sos.budget import checkpoint
 from sos.errors import InputError, LimitError
@@ -44,7 +47,7 @@ def monomial_text(monomial: Monomial) -> str:
     return "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
 
 
-class Polynomial:
+class Polynomial(Expression):
     """An immutable polynomial. `terms` maps each monomial to its non-zero coefficient.
 
     A sum is kept as its two halves until it is read, so that `sum` of many terms takes linear time.
@@ -222,7 +225,7 @@ class Polynomial:
     def __add__(self, other: Any) -> Polynomial:
         addend = _coerce(other)
         if addend is None:
-            return NotImplemented
+            return declined(other)
         total = Polynomial()
         total._addends = (self, addend)
         return total
@@ -238,7 +241,7 @@ class Polynomial:
 
     def __sub__(self, other: Any) -> Polynomial:
         subtrahend = _coerce(other)
-        return NotImplemented if subtrahend is None else self + -subtrahend
+        return declined(other) if subtrahend is None else self + -subtrahend
 
     def __rsub__(self, other: Any) -> Polynomial:
         return (-self).__add__(other)
@@ -246,7 +249,7 @@ class Polynomial:
     def __mul__(self, other: Any) -> Polynomial:
         factor = _coerce(other)
         if factor is None:
-            return NotImplemented
+            return declined(other)
         product: Coefficients = {}
         right_terms = factor.terms.items()
         for left, a in self.terms.items():
@@ -260,22 +263,20 @@ class Polynomial:
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> Polynomial:
+    def __truediv__(self, other: Any) -> Any:
         divisor = _coerce(other)
-        if divisor is None:
-            return NotImplemented
+        return declined(other) if divisor is None else self.over(divisor)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        dividend = _coerce(other)
+        return declined(other) if dividend is None else dividend.over(self)
+
+    def over(self, divisor: Polynomial) -> Polynomial | Quotient:
         if divisor.degree > 0:
-            raise InputError(
-                f"Division by {shorten(str(divisor))} does not give a polynomial. Divide only by "
-                "constants; for a quotient, add a variable q and the constraint q*divisor == dividend."
-            )
+            return Quotient(self, divisor) if self else self
         if not divisor.terms:
             raise InputError("Division by zero. Divide only by non-zero constants.")
         return self * (1 / divisor.terms[()])
-
-    def __rtruediv__(self, other: Any) -> Polynomial:
-        dividend = _coerce(other)
-        return NotImplemented if dividend is None else dividend / self
 
     def __pow__(self, exponent: Any) -> Polynomial:
         power = to_rational(exponent) if is_number(exponent) else None
@@ -307,16 +308,29 @@ class Polynomial:
 
     def __ge__(self, other: Any) -> Constraint:
         right = _coerce(other)
-        return NotImplemented if right is None else Constraint(self - right, ">=")
+        return declined(other) if right is None else Constraint(self - right, ">=")
 
     def __le__(self, other: Any) -> Constraint:
         right = _coerce(other)
-        return NotImplemented if right is None else Constraint(right - self, ">=")
+        return declined(other) if right is None else Constraint(right - self, ">=")
 
-    def __lt__(self, other: Any) -> Constraint:
-        raise InputError("Strict inequalities are not supported. Use <= or >=, with a margin if needed.")
+    def __rshift__(self, other: Any) -> Constraint:
+        return self._entry(other, 1)
 
-    __gt__ = __lt__
+    def __lshift__(self, other: Any) -> Constraint:
+        return self._entry(other, -1)
+
+    def __rrshift__(self, other: Any) -> Constraint:
+        return self._entry(other, -1)
+
+    def __rlshift__(self, other: Any) -> Constraint:
+        return self._entry(other, 1)
+
+    def _entry(self, other: Any, sign: int) -> Constraint:
+        from sos.algebra.matrices import entry
+
+        right = _coerce(other)
+        return declined(other) if right is None else entry((self - right) * sign, sign, sys._getframe(2))
 
     def __hash__(self) -> int:
         return hash(frozenset(self.terms.items())) if self.degree else hash(self.coefficient())
@@ -377,5 +391,9 @@ def _coerce(value: Any) -> Polynomial | None:
     if is_sympy(value):
         from sos.algebra.symbolic import polynomial_from_sympy
 
-        return polynomial_from_sympy(value, Polynomial)
+        if isinstance(converted := polynomial_from_sympy(value, Polynomial), Polynomial):
+            return converted
+        raise InputError(
+            f"{shorten(str(value))} is not a polynomial. Write all of the quotient in sympy or in sos."
+        )
     return None

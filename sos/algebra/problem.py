@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from sos.algebra.constraint import Constraint
+from sos.algebra.conversion import flatten, to_constraints, to_objective
 from sos.algebra.names import DeclaredName, require_name, shorten, shown
-from sos.algebra.numbers import to_rational
-from sos.algebra.parser import one_file, parse, parse_constraint
+from sos.algebra.numbers import ONE, Rational, to_rational
+from sos.algebra.parser import one_file
 from sos.algebra.polynomial import Polynomial, is_sympy, natural_order
-from sos.errors import InputError
+from sos.algebra.quotient import Quotient
+from sos.errors import InputError, naming_arguments
 from sos.files import PathLike, write_atomically
 from sos.text import printable
 
@@ -29,58 +31,8 @@ _KEYS: dict[str, tuple[Any, str]] = {
 }
 
 
-def to_polynomial(value: Any, declared: Container[str] | None = None) -> Polynomial:
-    """A polynomial from a polynomial, its text, a sympy expression or a number."""
-    if isinstance(value, Polynomial):
-        return value
-    if isinstance(value, str):
-        return parse(value, declared)
-    if isinstance(value, np.ndarray) and value.size == 1:
-        return to_polynomial(value.item(), declared)
-    if is_sympy(value):
-        from sos.algebra.symbolic import polynomial_from_sympy
-
-        return polynomial_from_sympy(value, Polynomial)
-    if isinstance(value, Constraint | Iterable):
-        raise InputError(
-            f"{shorten(repr(value))} is not one polynomial. Give a single expression, such as a sum."
-        )
-    return Polynomial.constant(value)
-
-
-def to_constraint(value: Any, declared: Container[str] | None = None) -> Constraint:
-    """A constraint from a constraint, its text or a sympy relation."""
-    if isinstance(value, Constraint):
-        return value
-    if isinstance(value, str):
-        return parse_constraint(value, declared)
-    if is_sympy(value):
-        from sos.algebra.symbolic import constraint_from_sympy
-
-        return constraint_from_sympy(value, Polynomial)
-    if isinstance(value, bool | np.bool_):
-        raise InputError(
-            f"A constraint was already evaluated to {value}. With sympy write Eq(p, q), not p == q; "
-            "for arrays, compare those made by sos.variables."
-        )
-    raise InputError(
-        f"{shorten(repr(value))} is not a constraint. Compare polynomials with ==, <= or >=, "
-        'or give text such as "x^2 <= 1".'
-    )
-
-
-def _flatten(constraints: Any) -> Iterator[Any]:
-    if type(constraints).__name__ == "And" and is_sympy(constraints):
-        yield from sorted(constraints.args, key=str)
-    elif isinstance(constraints, Iterable) and not isinstance(constraints, str | Polynomial):
-        for item in constraints:
-            yield from _flatten(item)
-    else:
-        yield constraints
-
-
 class Problem:
-    """Minimise or maximise a polynomial subject to constraints; with neither, decide feasibility.
+    """Minimise or maximise a polynomial, or a quotient of two; with neither, decide feasibility.
 
     Args:
         constraints: the base system. Lists and arrays of constraints may be nested.
@@ -91,6 +43,7 @@ class Problem:
             variables to variables. They make solving cheaper and never change the statement.
     """
 
+    @naming_arguments
     def __init__(
         self,
         *,
@@ -110,18 +63,28 @@ class Problem:
         self.sense: Literal["minimize", "maximize"] | None = (
             None if goal is None else "maximize" if minimize is None else "minimize"
         )
-        self.objective = None if goal is None else to_polynomial(goal, declared)
-        self.constraints = tuple(to_constraint(item, declared) for item in _flatten(constraints))
-        self.claims = tuple(to_constraint(item, declared) for item in _flatten(claims))
+        self.objective = None if goal is None else to_objective(goal, declared)
+        self.denominator = self.objective.denominator if isinstance(self.objective, Quotient) else None
+        self.constraints, self.claims = (
+            to_constraints(constraints, declared),
+            to_constraints(claims, declared),
+        )
+        if not isinstance(labels or {}, Mapping):
+            raise InputError("'labels' must map variables to your own names for them.")
         self.labels = {str(name): label for name, label in (labels or {}).items()}
         self.symmetry = tuple(_permutation(generator) for generator in symmetry)
 
-        used = self.cost.names().union(*(item.polynomial.names() for item in self.system))
+        used = set[str]().union(*(polynomial.names() for polynomial in self.polynomials))
         self.variables = tuple(sorted(used, key=natural_order)) if names is None else names
         if stray := used.union(self.labels, *self.symmetry).difference(self.variables):
             raise InputError(f"{min(stray)!r} is not a declared variable. Add it to 'variables'.")
         if self.labels and len({self.label(name) for name in self.variables}) < len(self.variables):
             raise InputError("Two variables have the same label. Give each its own.")
+        if self.denominator and self.has_means:
+            raise InputError(
+                "With a condition on moments, the objective is a mean, and must be a polynomial. Add a "
+                "variable r with r*denominator == numerator, and make that the objective."
+            )
 
     @cached_property
     def system(self) -> tuple[Constraint, ...]:
@@ -130,15 +93,83 @@ class Problem:
 
     @cached_property
     def cost(self) -> Polynomial:
-        """What is minimised: the objective, its negative, or zero."""
+        """What is minimised, over `denominator` if there is one: the objective, its negative, or zero."""
         if self.objective is None:
             return Polynomial()
-        return self.objective if self.sense == "minimize" else -self.objective
+        above = self.objective.numerator if isinstance(self.objective, Quotient) else self.objective
+        return above if self.sense == "minimize" else -above
+
+    def cost_at(self, values: Sequence[Rational]) -> Rational | None:
+        """With the denominator; None where that is not positive."""
+        point = dict(zip(self.variables, values, strict=True))
+        below = self.denominator.evaluate(point) if self.denominator else ONE
+        return self.cost.evaluate(point) / below if below > 0 else None
+
+    def with_cost(self, cost: Polynomial, **changes: Any) -> Problem:
+        """In the same sense. Other arguments are those of `replace`."""
+        goal = {self.sense: cost if self.sense == "minimize" else -cost} if self.sense else {}
+        return self.replace(**goal, **changes)
+
+    @property
+    def polynomials(self) -> list[Polynomial]:
+        """All that the statement has."""
+        below = [self.denominator] if self.denominator else []
+        return [self.cost, *below, *(entry for item in self.system for entry in item.entries)]
+
+    @cached_property
+    def has_means(self) -> bool:
+        """Then it speaks of distributions over solutions, and of the objective's mean."""
+        return any(item.is_mean for item in self.system)
+
+    @cached_property
+    def has_matrices(self) -> bool:
+        return any(item.matrix for item in self.system)
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.denominator or self.has_means or self.has_matrices)
+
+    def require_plain(self, what: str) -> None:
+        if not self.is_plain:
+            found = (
+                "a quotient" if self.denominator else "a mean" if self.has_means else "a matrix inequality"
+            )
+            raise InputError(
+                f"{what} is only for polynomial objectives and constraints, but this problem has {found}. "
+                "Use sos solve and sos verify, which take it."
+            )
+
+    @property
+    def symbols(self) -> Any:
+        """The variables as an array of polynomials, in the order of `variables`."""
+        from sos.algebra.conditions import array
+
+        return array([Polynomial.monomial([name]) for name in self.variables])
+
+    def variable(self, label: Hashable) -> Polynomial:
+        """The variable with this label, such as a graph's vertex, or else with this name."""
+        known = () if isinstance(label, Polynomial) else self.labels.items()
+        name = next((name for name, own in known if own == label), str(label))
+        if name not in self.variables:
+            listed = shorten(", ".join(repr(self.label(name)) for name in self.variables[:50]))
+            raise InputError(
+                f"{shorten(repr(label))} is not a variable or a label of this problem. Use {listed}."
+            )
+        return Polynomial.monomial([name])
+
+    def subject_to(self, *constraints: Any) -> Problem:
+        """A copy with further constraints, which may have new variables. It has no `symmetry`."""
+        added = Problem(constraints=constraints)
+        return self.replace(
+            constraints=self.constraints + added.constraints,
+            variables=dict.fromkeys(self.variables + added.variables),
+            symmetry=(),
+        )
 
     @cached_property
     def least_degree(self) -> int:
         """The smallest even degree, at least 2, that covers every polynomial."""
-        highest = max(2, self.cost.degree, *(item.polynomial.degree for item in self.system))
+        highest = max(2, *(polynomial.degree for polynomial in self.polynomials))
         return highest + highest % 2
 
     def label(self, name: str) -> Hashable:
@@ -166,9 +197,14 @@ class Problem:
     def _claimed_objective(self) -> Polynomial:
         if self.objective is None:
             raise InputError("This problem has no objective to compare with a threshold. Add one first.")
+        if isinstance(self.objective, Quotient):
+            raise InputError(
+                "A quotient takes no threshold t. Claim numerator >= t*denominator, or bound it."
+            )
         return self.objective
 
     def _claiming(self, claim: Constraint) -> Problem:
+        claim = Constraint(claim.polynomial, ">=", self.has_means and bool(claim.degree))
         return self.replace(minimize=None, claims=(*self.claims, claim))
 
     def to_dict(self) -> dict[str, Any]:
@@ -218,7 +254,8 @@ class Problem:
         return hash((self.variables, self.sense, len(self.system)))
 
     def _statement(self) -> tuple[Any, ...]:
-        return self.variables, self.sense, self.cost.terms, self.constraints, self.claims
+        below = self.denominator and self.denominator.terms
+        return self.variables, self.sense, self.cost.terms, below, self.constraints, self.claims
 
     def _repr_latex_(self) -> str:
         from sos.algebra.latex import problem_latex
@@ -239,7 +276,7 @@ def plain_label(label: Hashable) -> str | int:
 
 
 def _names(variables: Iterable[Any]) -> tuple[str, ...]:
-    listed = variables.replace(",", " ").split() if isinstance(variables, str) else _flatten(variables)
+    listed = variables.replace(",", " ").split() if isinstance(variables, str) else flatten(variables)
     names = tuple(
         require_name(str(item) if isinstance(item, Polynomial) or is_sympy(item) else item) for item in listed
     )

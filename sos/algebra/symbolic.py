@@ -29,7 +29,8 @@ def to_sympy(polynomial: Coefficients) -> Any:
     return sympy.Add(*terms)
 
 
-def polynomial_from_sympy(expression: Any, kind: type[Polynomial]) -> Polynomial:
+def polynomial_from_sympy(expression: Any, kind: type[Polynomial]) -> Any:
+    """A quotient, if it divides by a polynomial."""
     if getattr(expression, "shape", None) == (1, 1):
         expression = expression[0, 0]
     if getattr(expression, "is_Poly", False):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sos.algebra import Problem
 from sos.algebra.parser import one_file
 from sos.certificate.limits import LARGE_FILE, SMALL_EXPANSION, growth
-from sos.certificate.parts import AnyProof, Claim, Optimum
+from sos.certificate.parts import AnyProof, Claim, Denominator, Optimum
 from sos.certificate.reading import read_parts
 from sos.certificate.values import read_json, short_length
 from sos.certificate.writing import to_dict, to_text
@@ -27,11 +28,15 @@ class Certificate:
     claim: Claim
     proof: AnyProof
     optimum: Optimum | None = None
+    products: Sequence[tuple[int, int]] = ()  # of inequalities; they are numbered after the problem's own
+    denominator: Denominator | None = None
     characters: int | None = field(default=None, init=False)  # of its file, if that was not large
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object of a certificate file."""
-        return to_dict(self.problem, self.degree, self.claim, self.proof, self.optimum)
+        return to_dict(
+            self.problem, self.degree, self.claim, self.proof, self.optimum, self.products, self.denominator
+        )
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, to_text(self.to_dict()))

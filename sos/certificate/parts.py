@@ -25,7 +25,7 @@ def newer_key(data: dict[str, Any]) -> str | None:
     grams = (square.get("gram") for square in squares if isinstance(square, dict))
     if any(isinstance(gram, dict) and "sparse" in gram for gram in grams):
         return "sparse"
-    return next((key for key in ("optimum", "vectors") if key in data), None)
+    return next((key for key in ("optimum", "vectors", "products", "denominator") if key in data), None)
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,15 @@ class SparseMatrix:
 
 @dataclass(frozen=True, eq=False)
 class Square:
-    """The sum of squares basis' * gram * basis, times the inequality numbered `constraint` if any."""
+    """The sum of squares basis' * gram * basis, times the inequality numbered `constraint` if any.
+
+    With a matrix inequality G, the term of cell (i, j) is multiplied by G[components[i], components[j]].
+    """
 
     basis: Sequence[Polynomial]
     gram: ExactMatrix | SparseMatrix
     constraint: int | None = None
+    components: Sequence[int] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +212,14 @@ class Optimum:
     value: Rational
     point: Sequence[Rational]
     spacing: Rational | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Denominator:
+    """What a bound on a quotient also needs: a proof that its denominator is at least a positive number."""
+
+    least: Rational
+    proof: Identity
 
 
 AnyProof = Identity | Moments | Vectors | Points | Curve | Functional

@@ -16,6 +16,7 @@ from sos.certificate.parts import (
     Atom,
     Claim,
     Curve,
+    Denominator,
     ExactMatrix,
     Functional,
     Identity,
@@ -33,7 +34,9 @@ _HEAD = ("format", "version", "problem", "degree", "claim")
 _OTHER_PROOFS = ("moments", "packed_moments", "vectors", "points", "curve", "functionals")
 
 
-def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None]:
+def read_parts(
+    data: Any,
+) -> tuple[Problem, int, Claim, AnyProof, Optimum | None, list[Any], Denominator | None]:
     if isinstance(data, dict) and type(data.get("format")) is str and data["format"] == "sos-float-moments":
         malformed("its format is for floating-point moments. Make them exact with: sos repair FILE -o OUT")
     if not isinstance(data, dict) or type(data.get("format")) is not str or data["format"] != FORMAT:
@@ -45,7 +48,7 @@ def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None
     if data["version"] == 1 and (key := newer_key(data)):
         malformed(f"the key {key!r} needs version 2")
     kind = next((key for key in _OTHER_PROOFS if key in data), None)
-    keys = ("squares", "multipliers", "optimum") if kind is None else (kind,)
+    keys = ("products", *(("squares", "multipliers", "optimum", "denominator") if kind is None else (kind,)))
     fields(data, "it", _HEAD, keys if kind in ("vectors", "points", "curve") else (*keys, "reduced"))
     degree = typed(data["degree"], int, "the degree")
     if degree < 0 or degree % 2:
@@ -54,11 +57,24 @@ def read_parts(data: Any) -> tuple[Problem, int, Claim, AnyProof, Optimum | None
     claim = fields(data["claim"], "the claim", ("kind",), ("value",))
     value = None if claim.get("value") is None else to_fraction(read_number(claim["value"]))
     problem = Problem.from_dict(data["problem"])
-    reader = _Reader(problem, degree, typed(data.get("reduced", False), bool, "'reduced'"))
+    if data["version"] == 1 and not problem.is_plain:
+        malformed("a quotient, a mean or a matrix inequality needs version 2")
+    reader = _Reader(problem, degree, data)
     stated, optimum = Claim(typed(claim["kind"], str, "a kind"), value), None
     if "optimum" in data:
         optimum = _optimum(fields(data["optimum"], "the optimum", ("value", "point"), ("spacing",)))
-    return problem, degree, stated, reader.proof(kind, data), optimum
+    products = [
+        tuple(typed(pair, list, "a product")) for pair in typed(data.get("products", []), list, "'products'")
+    ]
+    denominator = None
+    if "denominator" in data:
+        part = fields(
+            data["denominator"], "'denominator'", ("at_least",), ("squares", "multipliers", "reduced")
+        )
+        denominator = Denominator(
+            read_number(part["at_least"]), _Reader(problem, degree, part).identity(part)
+        )
+    return problem, degree, stated, reader.proof(kind, data), optimum, products, denominator
 
 
 def _optimum(data: dict[str, Any]) -> Optimum:
@@ -71,9 +87,9 @@ def _point(values: Any) -> list[Rational]:
 
 
 class _Reader:
-    def __init__(self, problem: Problem, degree: int, reduced: bool) -> None:
+    def __init__(self, problem: Problem, degree: int, data: dict[str, Any]) -> None:
         self.numbers = {name: number for number, name in enumerate(problem.variables, 1)}
-        self.degree, self.reduced = degree, reduced
+        self.degree, self.reduced = degree, typed(data.get("reduced", False), bool, "'reduced'")
         self.monomials: dict[str, Polynomial] = {}
 
     def proof(self, kind: str | None, data: dict[str, Any]) -> AnyProof:
@@ -109,7 +125,7 @@ class _Reader:
         return Identity(squares, multipliers, self.reduced)
 
     def square(self, data: Any) -> Square:
-        fields(data, "a square", ("basis", "gram"), ("constraint",))
+        fields(data, "a square", ("basis", "gram"), ("constraint", "components"))
         size, gram, number = len(typed(data["basis"], list, "a basis")), data["gram"], data.get("constraint")
         read = (
             _plain_gram if not isinstance(gram, dict) else _sparse_gram if "sparse" in gram else _packed_gram
@@ -120,6 +136,7 @@ class _Reader:
             [self.polynomial(item) for item in data["basis"]],
             read(gram, size),
             None if number is None else typed(number, int, "a constraint"),
+            typed(data["components"], list, "'components'") if "components" in data else None,
         )
 
     def moments(self, data: dict[str, Any]) -> Moments:

@@ -1,6 +1,7 @@
 """A certificate to a JSON object: readable where it is small, packed where it is large."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sos.certificate.parts import (
     AnyProof,
     Claim,
     Curve,
+    Denominator,
     ExactMatrix,
     Identity,
     Moments,
@@ -30,7 +32,13 @@ _DENSE_ROWS = 1000  # up to which sparse matrices and vectors are written out, f
 
 
 def to_dict(
-    problem: Problem, degree: int, claim: Claim, proof: AnyProof, optimum: Optimum | None
+    problem: Problem,
+    degree: int,
+    claim: Claim,
+    proof: AnyProof,
+    optimum: Optimum | None,
+    products: Sequence[tuple[int, int]],
+    denominator: Denominator | None,
 ) -> dict[str, Any]:
     data = {
         "problem": problem.to_dict(),
@@ -43,8 +51,15 @@ def to_dict(
             **({} if optimum.spacing is None else {"spacing": write_number(optimum.spacing)}),
             "point": list(map(write_number, optimum.point)),
         }
+    if products:
+        data["products"] = [[int(i), int(j)] for i, j in products]
     data |= _proof(proof, problem.variables, degree)
-    return {"format": FORMAT, "version": 2 if newer_key(data) else 1} | data  # the oldest that can hold it
+    if denominator is not None:
+        data["denominator"] = {"at_least": write_number(denominator.least)} | _proof(
+            denominator.proof, (), degree
+        )
+    is_new = newer_key(data) or not problem.is_plain
+    return {"format": FORMAT, "version": 2 if is_new else 1} | data  # the oldest that can hold it
 
 
 def _proof(proof: AnyProof, names: tuple[str, ...], degree: int) -> dict[str, Any]:
@@ -88,7 +103,9 @@ def _identity(proof: Identity) -> dict[str, Any]:
     squares = []
     for square in proof.squares:
         readable = len(square.basis) <= (_READABLE_ROWS if few else 2)
-        item = {} if square.constraint is None else {"constraint": int(square.constraint)}
+        item: dict[str, Any] = {} if square.constraint is None else {"constraint": int(square.constraint)}
+        if square.components is not None:
+            item["components"] = list(map(int, square.components))
         if isinstance(square.gram, SparseMatrix) and square.gram.size > _DENSE_ROWS:
             gram: Any = {"sparse": _cells(square.gram)}
         else:

@@ -28,7 +28,7 @@ def gram_certificate(
     rounding = Rounding(tables.program.with_cost({}) if refute else tables.program)
     if (exact := rounding.fine(*relaxation.view.unscaled(gram, multipliers))) is None:
         return None
-    proof, bound = identity(tables, exact), _round_down(exact.bound)
+    proof, bound = identity(tables, exact), round_down(exact.bound)
     if bound != exact.bound:
         proof = replace(proof, squares=[*proof.squares, constant_square(exact.bound - bound)])
     return stated(tables, proof, bound, refute)
@@ -62,14 +62,19 @@ def identity(tables: Tables, exact: ExactGram, first_block: int = 0, first_free:
         if not 0 <= block < len(tables.parts):
             continue
         own, constraint = monomials[starts[block] : starts[block + 1]], tables.parts[block].constraint
-        if not face:
+        components = tables.parts[block].components
+        if face and components is not None:  # a combination of rows may mix components
+            change = face[k][1].astype(object)
+            gram = ExactMatrix.from_rationals(change.T @ gram.to_rationals() @ change)
+        if not face or components is not None:
             basis = [Polynomial({monomial: ONE}) for monomial in own]
         else:
             basis = [
                 Polynomial({own[j]: Rational(int(row[j])) for j in np.flatnonzero(row)}) for row in face[k][1]
             ]
         factor = tables.factors[constraint]
-        squares.append(Square(basis, gram if factor == 1 else gram.times(factor), constraint))
+        gram = gram if factor == 1 else gram.times(factor)
+        squares.append(Square(basis, gram, constraint, None if components is None else components.tolist()))
     return Identity(squares, _multipliers(tables, exact.free[first_free:]), ring.domain.has_rules)
 
 
@@ -122,7 +127,7 @@ def _multipliers(tables: Tables, values: np.ndarray) -> dict[int, Polynomial]:
     return found
 
 
-def _round_down(value: Rational) -> Rational:
+def round_down(value: Rational) -> Rational:
     size = abs(to_float(value))
     if not 0 < size < math.inf:
         return value

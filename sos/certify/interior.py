@@ -4,11 +4,12 @@ If a PSD matrix S has <S, M(y)> = 0 for all moments y that meet the equations, i
 kernel of every PSD M(y), and is divided out. A wrong guess at that range only costs the pseudo-expectation.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from sos.algebra import Polynomial
 from sos.certificate import Certificate
 from sos.certify.definite import Centre
 from sos.certify.kernel import simple_echelon, spectral_splits
@@ -93,7 +94,7 @@ def interior_of(
 
 def _without_forced_kernel(relaxation: Relaxation, gram: np.ndarray) -> Relaxation | None:
     """The relaxation with the range of `gram` as further equations, if that range is plainly rational."""
-    tables, ring, blocks = relaxation.tables, relaxation.ring, relaxation.tables.blocks
+    tables, blocks = relaxation.tables, relaxation.tables.blocks
     spectra = [np.linalg.eigh(matrix) for matrix in blocks.matrices(gram)]
     top = max(values[-1] for values, _ in spectra)
     if not (
@@ -109,10 +110,19 @@ def _without_forced_kernel(relaxation: Relaxation, gram: np.ndarray) -> Relaxati
         if (found := simple_echelon(vectors[:, values > levels[0] * top].T * weights)) is None:
             return None
         for row in found[1]:
-            polynomial = ring.polynomial(part.basis[row != 0], row[row != 0])
-            if part.constraint is not None:
-                polynomial = polynomial * relaxation.problem.system[part.constraint].polynomial
-            if len((terms := ring.terms(polynomial)).exact):
-                equations.append(Equation(terms, part.basis, None))
-        parts.append(Block(np.delete(part.basis, found[0], axis=0), part.constraint))
+            equations += _in_kernel(relaxation, part, row)
+        parts.append(part.on(np.delete(np.arange(len(part.basis)), found[0])))
     return Relaxation(relaxation.system, relaxation.degree, Layout(parts, equations, relaxation.sparsity))
+
+
+def _in_kernel(relaxation: Relaxation, part: Block, vector: np.ndarray) -> Iterator[Equation]:
+    """The equations by which a block has this vector in its kernel, one for each of its components."""
+    ring, number = relaxation.ring, part.constraint
+    components = np.zeros(len(vector), int) if part.components is None else part.components
+    matrix = [[1]] if number is None else relaxation.problem.system[number].rows
+    masks = {k: (components == k) & (vector != 0) for k in np.unique(components[vector != 0]).tolist()}
+    roots = {k: ring.polynomial(part.basis[mask], vector[mask]) for k, mask in masks.items()}
+    for own in np.unique(components).tolist():
+        terms = ring.terms(sum((root * matrix[own][k] for k, root in roots.items()), Polynomial()))
+        if len(terms.exact):
+            yield Equation(terms, part.basis[components == own], None)

@@ -27,6 +27,7 @@ def parity_cost(problem: Problem, ring: Ring, degree: int) -> Cost | None:
     domain = ring.domain
     if (
         problem.sense
+        or problem.has_means
         or domain.inequalities
         or (domain.kinds != Kind.SIGN).any()
         or degree < problem.least_degree

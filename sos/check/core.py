@@ -12,6 +12,7 @@ from sos.check.identity import check_identity
 from sos.check.moments import check_moments
 from sos.check.optimum import check_optimum
 from sos.check.points import check_curve, check_points
+from sos.check.products import with_products
 from sos.check.statement import check_statement
 from sos.check.vectors import check_vectors
 from sos.check.verdict import Rejected, Verdict, number_text
@@ -69,7 +70,7 @@ def verify(certificate: Certificate | PathLike | dict[str, Any], problem: Proble
         raise InputError(f"`problem` must be a sos.Problem, not {type(problem).__name__}.")
     given = Certificate.read(certificate)
     require_well_formed(given)
-    unproved = Verdict(False, given.claim, "", given.problem, given.degree, type(given.proof))
+    unproved = Verdict(False, given.claim, "", given.problem, given.degree, type(given.proof), given.products)
     with allowance_for(given.characters):
         verdict = _judged(unproved, lambda: replace(unproved, valid=True, reason=_check(given, problem)))
         return verdict if given.optimum is None else with_optimum(verdict, given.optimum)
@@ -111,7 +112,11 @@ def _check(certificate: Certificate, expected: Problem | None) -> str:
         raise Rejected("claim", f"this kind of proof shows {' or '.join(kinds)}, not {kind}")
     if problem.sense is None and (kind == "no_bound" or certificate.claim.value is not None):
         raise Rejected("claim", "it speaks of an objective, but the problem has none")
+    if bool(certificate.denominator) != bool(problem.denominator and kind in _SENSES):
+        raise Rejected(
+            "denominator", "a bound on a quotient, and nothing else, needs a proof that it is positive"
+        )
     if kind in _SENSES and problem.sense != _SENSES[kind]:
         raise Rejected("claim", f"{kind} is for a problem that says {_SENSES[kind]}, not {problem.sense}")
-    check(certificate, certificate.proof)
+    check(with_products(certificate), certificate.proof)
     return meaning

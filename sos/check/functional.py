@@ -24,6 +24,8 @@ from sos.check.verdict import Rejected, number_text
 
 
 def check_functional(certificate: Certificate, proof: Functional) -> None:
+    if certificate.problem.denominator:
+        raise Rejected("claim", "functionals say nothing of a quotient")
     conditions = Conditions(certificate.problem, certificate.degree, proof.steps[0].reduced)
     conditions.require_affordable(len(proof.steps))
     faces: dict[int | None, _Face] = defaultdict(_Face)

@@ -5,14 +5,15 @@ from the claim, and compares every coefficient of the two sides.
 """
 
 from collections.abc import Sequence
-from itertools import chain
+from functools import cache
+from itertools import chain, combinations_with_replacement
 
 import numpy as np
 from flint import fmpq_mat
 
-from sos.algebra import Polynomial, Problem, Rational
+from sos.algebra import Polynomial, Problem, Rational, to_fraction
 from sos.algebra.numbers import ONE, ZERO
-from sos.certificate import Certificate, ExactMatrix, Identity, SparseMatrix, Square
+from sos.certificate import Certificate, Claim, Denominator, ExactMatrix, Identity, SparseMatrix, Square
 from sos.certificate.limits import (
     arithmetic,
     clear_denominators,
@@ -34,6 +35,8 @@ NO_CONSTRAINT = -1  # the owner of terms that are multiplied by nothing
 def check_identity(certificate: Certificate, proof: Identity) -> None:
     problem = certificate.problem
     _check_kinds_and_degrees(certificate, proof)
+    if certificate.denominator:
+        _check_denominator(certificate, certificate.denominator)
     grouped = stacks([square.gram for square in proof.squares])
     for numbers, stack in grouped:
         if (k := stack.first_asymmetric()) is not None:
@@ -56,15 +59,27 @@ def check_identity(certificate: Certificate, proof: Identity) -> None:
             raise _indefinite(number)
 
 
+def _check_denominator(certificate: Certificate, given: Denominator) -> None:
+    problem = certificate.problem.replace(minimize=certificate.problem.denominator)
+    claim = Claim("lower_bound", to_fraction(given.least))
+    try:
+        check_identity(Certificate(problem, certificate.degree, claim, given.proof), given.proof)
+    except Rejected as failure:
+        raise Rejected("denominator", failure.detail) from None
+
+
 def _indefinite(number: int) -> Rejected:
     return Rejected("positivity", f"the Gram matrix of square {number} is not positive semidefinite")
 
 
 def target(certificate: Certificate) -> list[Polynomial]:
-    """The target's addends: f - value when minimising, value - f when maximising, -1 for a refutation."""
+    """The target's addends: f - value when minimising, value - f when maximising, -1 for a refutation.
+
+    For a quotient, f is the numerator, and the value is multiplied by the denominator.
+    """
     if certificate.claim.kind == "infeasible":
         return [Polynomial.constant(-1)]
-    value = Polynomial.constant(certificate.claim.value)
+    value = Polynomial.constant(certificate.claim.value) * (certificate.problem.denominator or 1)
     return [certificate.problem.cost, value if certificate.claim.kind == "upper_bound" else -value]
 
 
@@ -78,20 +93,28 @@ def discrepancy(rules: Rules, certificate: Certificate, proof: Identity) -> Term
 def _check_kinds_and_degrees(certificate: Certificate, proof: Identity) -> None:
     """Degrees are measured term by term, before any cancellation or rewriting."""
     system, limit = certificate.problem.system, certificate.degree
-    if certificate.claim.value is not None and (degree := certificate.problem.cost.degree) > limit:
+    degree_of = cache(lambda number: system[number].degree)
+    objective = certificate.problem.objective
+    if certificate.claim.value is not None and objective is not None and (degree := objective.degree) > limit:
         raise Rejected("degree", f"the objective has degree {degree}, above the stated {limit}")
     for number, square in enumerate(proof.squares):
         degree = 2 * max(map(len, chain.from_iterable([part.terms for part in square.basis])), default=0)
         if square.constraint is not None:
             if system[square.constraint].is_equality:
                 raise Rejected("constraint", f"square {number} needs an inequality, but names an equality")
-            degree += system[square.constraint].polynomial.degree
+            if degree and system[square.constraint].is_mean:
+                raise Rejected("constraint", f"square {number} is on a mean, so its basis must be constant")
+            degree += degree_of(square.constraint)
         if degree > limit and len(square.basis):
             raise Rejected("degree", f"square {number} has degree {degree}, above the stated {limit}")
     for number, multiplier in proof.multipliers.items():
         if not system[number].is_equality:
             raise Rejected(
                 "constraint", f"constraint {number} is an inequality, so only a square may multiply it"
+            )
+        if multiplier.degree and system[number].is_mean:
+            raise Rejected(
+                "constraint", f"constraint {number} is on a mean, so its multiplier must be constant"
             )
         if multiplier and (degree := multiplier.degree + system[number].polynomial.degree) > limit:
             raise Rejected(
@@ -103,8 +126,9 @@ def right_side(rules: Rules, problem: Problem, proof: Identity) -> TermArrays:
     """The terms of the squares and multipliers, each multiplied by its constraint."""
     multipliers = rules.terms(list(proof.multipliers.values()))
     owners = np.array(list(proof.multipliers), np.int64)[multipliers.owners]
+    squares, polynomials = by_entries(problem, proof.squares)
     weights = concatenate(
-        [TermArrays(multipliers.monomials, multipliers.values, owners), *_expand(rules, proof.squares)]
+        [TermArrays(multipliers.monomials, multipliers.values, owners), *_expand(rules, squares)]
     )
     free, tied = (
         weights.select(weights.owners == NO_CONSTRAINT),
@@ -112,7 +136,7 @@ def right_side(rules: Rules, problem: Problem, proof: Identity) -> TermArrays:
     )
 
     numbers, places = np.unique(tied.owners, return_inverse=True)
-    factors = rules.terms([problem.system[number].polynomial for number in numbers])
+    factors = rules.terms([polynomials[number] for number in numbers])
     counts = np.bincount(factors.owners, minlength=len(numbers))
     total = int(counts[places].sum())
     bits = height(tied.values) + height(factors.values)
@@ -123,6 +147,35 @@ def right_side(rules: Rules, problem: Problem, proof: Identity) -> TermArrays:
     return concatenate(
         [free, TermArrays(monomials, tied.values[left] * factors.values[right], tied.owners[left])]
     )
+
+
+def by_entries(problem: Problem, squares: Sequence[Square]) -> tuple[list[Square], list[Polynomial]]:
+    """Split each square on a matrix into one symmetric form for each entry, numbered as a constraint."""
+    forms, polynomials = [], [item.polynomial for item in problem.system]
+    for square in squares:
+        if square.components is None or square.constraint is None:
+            forms.append(square)
+            continue
+        matrix, parts, gram = (
+            problem.system[square.constraint].rows,
+            np.array(square.components),
+            square.gram.dense(),
+        )
+        require_numbers(
+            4 * gram.size**2, bits := gram.scale.height_bits(), arithmetic(4 * gram.size**2, bits)
+        )
+        cells = gram.to_rationals()
+        for a, b in combinations_with_replacement(sorted(set(square.components)), 2):
+            spend(100_000)
+            if matrix[a][b]:
+                rows = np.flatnonzero((parts == a) | (parts == b))
+                own = np.where(
+                    np.add.outer(parts[rows], parts[rows]) == a + b, cells[np.ix_(rows, rows)], ZERO
+                )
+                basis = [square.basis[row] for row in rows.tolist()]
+                forms.append(Square(basis, ExactMatrix.from_rationals(own), len(polynomials)))
+                polynomials.append(matrix[a][b])
+    return forms, polynomials
 
 
 def collect(rules: Rules, *parts: TermArrays) -> TermArrays:

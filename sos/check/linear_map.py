@@ -62,7 +62,7 @@ class LinearMap:
         return to_rational(total) / self.denominator
 
     def shifted(self, polynomial: Polynomial, monomials: np.ndarray) -> np.ndarray:
-        """Integers that are one positive multiple of E[polynomial * m], for each of the monomials m."""
+        """E[polynomial * m] for each monomial m, times the moments' denominator and the polynomial's."""
         factors, count = self.rules.encode(polynomial.terms), monomials.shape[1]
         weights = np.array(clear_denominators(list(polynomial.terms.values()))[0], object)
         require_within(len(weights) * count * max(self.degree, 4), MAX_FACTORS, "factors in one condition")

@@ -5,14 +5,18 @@ rewriting never raises degree, it is enough to test the other conditions on norm
 """
 
 from collections.abc import Callable, Iterator
+from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem, Rational, to_rational
+from sos.algebra import Constraint, Polynomial, Problem, Rational, to_rational
+from sos.algebra.numbers import ONE
 from sos.certificate import Certificate, Moments
 from sos.certificate.limits import (
     MAX_WORK,
+    clear_denominators,
+    require_numbers,
     require_size,
     require_within,
     spend,
@@ -32,12 +36,12 @@ def check_moments(certificate: Certificate, proof: Moments) -> None:
     if (mass := expectation(Polynomial.constant(1))) != 1:
         raise Rejected("normalisation", f"E[1] is {number_text(mass)}, not 1")
     if certificate.problem.objective is not None:
-        cost = expectation(certificate.problem.cost)
-        check_value(certificate, cost if certificate.problem.sense == "minimize" else -cost)
-    if has_few_cells(expectation):
+        cost, below = expectation(certificate.problem.cost), certificate.problem.denominator
+        check_value(certificate, cost, expectation(below) if below else ONE)
+    if certificate.problem.is_plain and has_few_cells(expectation):
         parities = Parities(expectation)
         conditions.check_equalities(expectation, parities.cofactors)
-        outcomes = ((number, parities.is_positive(weight)) for number, weight in conditions.weights())
+        outcomes = ((number, parities.is_positive(item.polynomial)) for number, item in conditions.weights())
     else:
         conditions.require_affordable(1)
         conditions.check_equalities(expectation, expectation.support.cofactors)
@@ -49,8 +53,14 @@ def check_moments(certificate: Certificate, proof: Moments) -> None:
             raise Rejected("positivity", f"{matrix_name(number)} is not positive semidefinite")
 
 
-def check_value(certificate: Certificate, value: Rational) -> None:
-    claimed = certificate.claim.value
+def check_value(certificate: Certificate, cost: Rational, denominator: Rational = ONE) -> None:
+    """From the means of the cost and of its denominator."""
+    if denominator <= 0:
+        raise Rejected("denominator", f"its mean is {number_text(denominator)}, which is not positive")
+    claimed, value = (
+        certificate.claim.value,
+        (-cost if certificate.problem.sense == "maximize" else cost) / denominator,
+    )
     if claimed is not None and value != to_rational(claimed):
         raise Rejected("value", f"the objective's value is {number_text(value)}, not {number_text(claimed)}")
 
@@ -65,7 +75,7 @@ class Conditions:
     def __init__(self, problem: Problem, degree: int, reduced: bool) -> None:
         self.problem, self.degree, self.rules = problem, int(degree), Rules(problem, reduced)
         self._cells: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
-        highest = max([problem.cost.degree, *(item.polynomial.degree for item in problem.system)])
+        highest = max(polynomial.degree for polynomial in problem.polynomials)
         if highest > degree:
             raise Rejected(
                 "degree", f"the problem has a polynomial of degree {highest}, above the stated {degree}"
@@ -77,14 +87,21 @@ class Conditions:
         rows = {self.degree // 2: self._rows(self.degree // 2)}  # before any longer basis is built
         work = rows[self.degree // 2] ** 2
         for number, item in enumerate(self.problem.system):
-            terms, room = len(item.polynomial.terms), self.degree - item.polynomial.degree
+            terms, room = sum(len(entry.terms) for entry in item.entries), self._room(item)
             if not item.is_equality:
                 size = rows[room // 2] = self.rules.count(room // 2)
-                work += size**2 + terms * width * min(size**2, comb(variables + room, room))
+                require_size(len(item.rows) * size)
+                work += (len(item.rows) * size) ** 2 + terms * width * min(
+                    size**2, comb(variables + room, room)
+                )
             elif terms and number not in self.rules.used:
                 work += terms * width * self.rules.count(room)
         products = sum(half * size**2 for half, size in rows.items())
         require_within(products + functionals * work, MAX_WORK, "steps in all conditions on the moments")
+
+    def _room(self, item: Constraint) -> int:
+        """The degree of what may multiply a constraint. A condition on a mean takes only constants."""
+        return 0 if item.is_mean else self.degree - item.degree
 
     def _rows(self, half: int) -> int:
         for degree in range(half + 1):  # one degree at a time, to refuse before memory is spent
@@ -96,17 +113,17 @@ class Conditions:
     ) -> None:
         for number, item in enumerate(self.problem.system):
             if item.is_equality and item.polynomial and number not in self.rules.used:
-                monomials = cofactors(item.polynomial, self.degree - item.polynomial.degree)
+                monomials = cofactors(item.polynomial, self._room(item))
                 if len(wrong := np.flatnonzero(functional.shifted(item.polynomial, monomials))):
                     name = self.rules.text(monomials[:, wrong[0]])
                     raise Rejected("equality", f"constraint {number} times {name} does not have the mean 0")
 
-    def weights(self) -> list[tuple[int | None, Polynomial]]:
+    def weights(self) -> list[tuple[int | None, Constraint]]:
         """1 for the moment matrix, then each inequality with its number."""
         numbered = enumerate(self.problem.system)
         return [
-            (None, Polynomial.constant(1)),
-            *((k, item.polynomial) for k, item in numbered if not item.is_equality),
+            (None, Polynomial.constant(1) >= 0),
+            *((k, item) for k, item in numbered if not item.is_equality),
         ]
 
     def matrices(self, functional: LinearMap) -> Iterator[tuple[int | None, np.ndarray, np.ndarray]]:
@@ -114,11 +131,27 @@ class Conditions:
 
         Each comes with its constraint and the numbers of its rows. Rows that are left out are 0.
         """
-        for number, weight in self.weights():
-            yield number, *self._matrix(functional, weight)
+        for number, item in self.weights():
+            if item.matrix:
+                yield number, *self._blocks(functional, item, self._room(item) // 2)
+            else:
+                yield number, *self._matrix(functional, item.polynomial, self._room(item) // 2)
 
-    def _matrix(self, functional: LinearMap, weight: Polynomial) -> tuple[np.ndarray, np.ndarray]:
-        size = self._rows(half := (self.degree - weight.degree) // 2)
+    def _blocks(self, functional: LinearMap, item: Constraint, half: int) -> tuple[np.ndarray, np.ndarray]:
+        """Block (a, b) localises entry (a, b). With integer coefficients, all blocks have one scale."""
+        (products, labels, alive), count = self.cells(half), len(item.rows)
+        common = clear_denominators([value for entry in item.entries for value in entry.coefficients])[1]
+        require_numbers((count * len(labels)) ** 2, common.bit_length(), 100_000 * count**2)
+        blocks = np.zeros((count, len(labels), count, len(labels)), object)
+        for a, b in combinations_with_replacement(range(count), 2):
+            if entry := item.rows[a][b]:
+                blocks[a, :, b] = blocks[b, :, a] = np.where(
+                    alive, functional.shifted(entry * common, products)[labels], 0
+                )
+        return np.arange(size := count * len(labels)), blocks.reshape(size, size)
+
+    def _matrix(self, functional: LinearMap, weight: Polynomial, half: int) -> tuple[np.ndarray, np.ndarray]:
+        size = self._rows(half)
         if not functional.support.is_sparse(weight, size):
             products, labels, alive = self.cells(half)
             is_plain = weight.terms == {(): 1}  # this spares turning the bulk into Python's integers

@@ -7,12 +7,12 @@ multiples of a spacing, and the bound is less than one spacing away.
 import numpy as np
 
 from sos.algebra import Problem, Rational, to_rational
-from sos.algebra.numbers import ZERO
-from sos.certificate import Claim, Optimum
+from sos.algebra.numbers import ONE, ZERO
+from sos.certificate import Atom, Claim, Optimum
 from sos.certificate.limits import MAX_SPACING_WORK, clear_denominators, require_numbers, require_within
 from sos.check.identity import collect
 from sos.check.monomials import classes, keys, sort_factors
-from sos.check.points import values_at_solutions
+from sos.check.points import mean_cost
 from sos.check.rules import SIGN, Rules
 from sos.check.verdict import Rejected, number_text
 
@@ -21,7 +21,8 @@ def check_optimum(problem: Problem, bound: Claim, optimum: Optimum) -> None:
     """`bound` must have been proved."""
     if bound.kind not in ("upper_bound", "lower_bound"):
         raise Rejected("claim", f"an optimum goes with a bound, not with {bound.kind}")
-    (value,) = values_at_solutions(problem, [optimum.point])
+    cost, denominator = mean_cost(problem, [Atom(ONE, optimum.point)])
+    value = (cost if problem.sense == "minimize" else -cost) / denominator
     if value != optimum.value:
         raise Rejected(
             "value", f"the point's value is {number_text(value)}, not {number_text(optimum.value)}"
@@ -38,6 +39,8 @@ def _check_spacing(problem: Problem, spacing: Rational) -> None:
 
     Bits, ternary variables and each u are integers at every solution, and then so is that polynomial.
     """
+    if problem.denominator or problem.has_means:
+        raise Rejected("spacing", "the values of a quotient or of a mean have none")
     rules = Rules(problem, True)
     terms = collect(rules, rules.terms([problem.cost]))
     for number in np.unique(terms.monomials).tolist():

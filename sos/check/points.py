@@ -8,8 +8,8 @@ from math import prod
 from flint import fmpq_poly
 
 from sos.algebra import Polynomial, Problem, Rational
-from sos.algebra.numbers import ZERO
-from sos.certificate import Certificate, Curve, Points
+from sos.algebra.numbers import ONE, ZERO
+from sos.certificate import Atom, Certificate, Curve, Points
 from sos.certificate.limits import (
     MAX_WORDS,
     arithmetic,
@@ -28,24 +28,30 @@ def check_points(certificate: Certificate, proof: Points) -> None:
         raise Rejected("positivity", "a point's weight is not positive")
     if (mass := sum(atom.weight for atom in proof.atoms)) != 1:
         raise Rejected("normalisation", f"the weights add up to {number_text(mass)}, not 1")
-    values = values_at_solutions(certificate.problem, [atom.point for atom in proof.atoms])
-    check_value(
-        certificate, sum((atom.weight * f for atom, f in zip(proof.atoms, values, strict=True)), ZERO)
-    )
+    check_value(certificate, *mean_cost(certificate.problem, proof.atoms))
 
 
-def values_at_solutions(problem: Problem, points: Sequence[Sequence[Rational]]) -> list[Rational]:
-    """The objective at each point, or 0 if there is none. Every point must be a solution."""
-    common = max(map(common_bits, points), default=0)
-    _require_affordable(problem, len(points), 0, height(x for point in points for x in point), common)
-    values = []
-    for k, coordinates in enumerate(points):
-        point = dict(zip(problem.variables, coordinates, strict=True))
+def mean_cost(problem: Problem, atoms: Sequence[Atom]) -> tuple[Rational, Rational]:
+    """The means of the cost and of its denominator, if the weighted points meet every condition."""
+    common = max((common_bits(atom.point) for atom in atoms), default=0)
+    _require_affordable(problem, len(atoms), 0, height(x for atom in atoms for x in atom.point), common)
+    points = [dict(zip(problem.variables, atom.point, strict=True)) for atom in atoms]
+
+    def mean(polynomial: Polynomial) -> Rational:
+        return sum(
+            (atom.weight * polynomial.evaluate(x) for atom, x in zip(atoms, points, strict=True)), ZERO
+        )
+
+    for k, point in enumerate(points):
         for number, item in enumerate(problem.system):
-            if not item.holds_at(point):
+            if not (item.is_mean or item.holds_at(point)):
                 raise Rejected("solution", f"point {k} violates constraint {number}")
-        values.append(ZERO if problem.objective is None else problem.objective.evaluate(point))
-    return values
+        if problem.denominator and problem.denominator.evaluate(point) <= 0:
+            raise Rejected("denominator", f"it is not positive at point {k}")
+    for number, item in enumerate(problem.system):
+        if item.is_mean and not item.mapped(lambda part: Polynomial.constant(mean(part))).holds_at({}):
+            raise Rejected("solution", f"the points' mean violates constraint {number}")
+    return mean(problem.cost), mean(problem.denominator) if problem.denominator else ONE
 
 
 def check_curve(certificate: Certificate, proof: Curve) -> None:
@@ -64,11 +70,15 @@ def check_curve(certificate: Certificate, proof: Curve) -> None:
         return sum((value * prod(curve[name] for name in monomial) for monomial, value in terms), fmpq_poly())
 
     for number, item in enumerate(problem.system):
+        if item.matrix:
+            raise Rejected("constraint", "a curve is not for matrix inequalities")
         values = along(item.polynomial)
         if values != 0 and (item.is_equality or values[values.degree()] < 0):
             raise Rejected("solution", f"the curve violates constraint {number} for large t")
-    cost = along(problem.cost)
-    if cost.degree() < 1 or cost[cost.degree()] > 0:
+    cost, below = along(problem.cost), along(problem.denominator or Polynomial.constant(1))
+    if below == 0 or below[below.degree()] < 0:
+        raise Rejected("denominator", "it is not positive for large t")
+    if cost.degree() <= below.degree() or cost[cost.degree()] > 0:
         raise Rejected("ray", "the objective does not improve without bound along the curve")
 
 
@@ -77,7 +87,7 @@ def _require_affordable(problem: Problem, points: int, order: int, bits: int, co
 
     A sum of monomials can grow as long as the d-th power of a `common` denominator of this many bits.
     """
-    polynomials = [problem.cost, *(item.polynomial for item in problem.system)]
+    polynomials = problem.polynomials
     lengths = list(chain.from_iterable(polynomial.term_degrees for polynomial in polynomials))
     products = sum(
         count * d * (d * order + 1) * (1 + d * bits // 256) for d, count in Counter(lengths).items()
@@ -85,5 +95,11 @@ def _require_affordable(problem: Problem, points: int, order: int, bits: int, co
     require_within(points * (4 * len(polynomials) + products // 4), MAX_WORDS, "words of exact numbers")
     coefficients = common_bits(value for polynomial in polynomials for value in polynomial.coefficients)
     sums = arithmetic(len(lengths), coefficients + max(lengths, default=0) * common) / 2
+    for size in (
+        len(item.matrix) for item in problem.system if item.matrix
+    ):  # for characteristic polynomials
+        length = size * (64 + coefficients + max(lengths, default=0) * max(bits, common))
+        require_within(work := points * size**3 * (1 + length // 64), 100 * MAX_WORDS, "steps on a matrix")
+        spend(5 * work)
     each = min(40 + (order + 1) * bits / 8, 250)  # nanoseconds for a word; short factors are quick
     spend(points * (4000 * len(polynomials) + 500 * sum(lengths) + each * products + sums))

@@ -75,7 +75,7 @@ class Rules:
         products: dict[int, Monomial] = {}
         binomials: dict[int, tuple[Monomial, Monomial]] = {}
         for number, item in enumerate(problem.system):
-            terms = item.polynomial.terms if item.is_equality else {}
+            terms = item.polynomial.terms if item.is_equality and not item.is_mean else {}
             if len(terms) == 1:
                 (products[number],) = terms
             elif len(terms) == 2:

@@ -30,6 +30,8 @@ def check_statement(own: Problem, expected: Problem) -> None:
     if own.cost.terms != expected.cost.terms:
         monomial = min((own.cost - expected.cost).terms)
         raise _other(f"its objective has another coefficient of {shorten(monomial_text(monomial))}")
+    if (own.denominator and own.denominator.terms) != (expected.denominator and expected.denominator.terms):
+        raise _other("its objective has another denominator")
 
 
 def _other(difference: str) -> Rejected:
@@ -40,8 +42,10 @@ def _constraints(problem: Problem) -> dict[Hashable, int]:
     """The first number of each constraint that is not 0, scaled by a factor that keeps its meaning."""
     forms: dict[Hashable, int] = {}
     for number, item in enumerate(problem.system):
-        if terms := item.polynomial.terms:
+        if terms := {
+            (k, m): value for k, entry in enumerate(item.entries) for m, value in entry.terms.items()
+        }:
             factor = terms[min(terms)] if item.is_equality else abs(terms[min(terms)])
             scaled = frozenset((monomial, str(value / factor)) for monomial, value in terms.items())
-            forms.setdefault((item.is_equality, scaled), number)
+            forms.setdefault((item.is_equality, item.is_mean, len(item.rows), scaled), number)
     return forms

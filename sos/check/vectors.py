@@ -19,14 +19,15 @@ from sos.check.verdict import Rejected
 def check_vectors(certificate: Certificate, proof: Vectors) -> None:
     problem = certificate.problem
     rules = Rules(problem, True)
+    if not problem.is_plain:
+        raise Rejected("constraint", "vectors are not for quotients, means or matrix inequalities")
     if not rules.are_signs:
         raise Rejected("constraint", "vectors need the constraint x^2 == 1 on every variable")
     products, everything = _InnerProducts(proof), np.arange(rules.base)
     if (products(everything, everything) > products.denominator).any():
         raise Rejected("positivity", "a vector's squared length is above the denominator")
     if problem.objective is not None:
-        cost = _mean(rules, products, problem.cost)
-        check_value(certificate, cost if problem.sense == "minimize" else -cost)
+        check_value(certificate, _mean(rules, products, problem.cost))
     for number, item in enumerate(problem.system):
         if number not in rules.used and item.polynomial:
             if item.is_equality:

@@ -20,7 +20,7 @@ class Rejected(Exception):
 
     def __init__(self, check: str, detail: str) -> None:
         super().__init__(f"The {check} check failed: {shown(detail)}.")
-        self.check = check
+        self.check, self.detail = check, detail
 
 
 def number_text(value: Any) -> str:
@@ -45,7 +45,7 @@ def _beginning(polynomial: Polynomial) -> Polynomial:
 
 
 def constraint_text(item: Constraint) -> str:
-    return shorten(shown(str(Constraint(_beginning(item.polynomial), item.relation))))
+    return shorten(shown(str(item.mapped(_beginning))))
 
 
 def _listed(items: Sequence[Constraint], most: int) -> str:
@@ -63,6 +63,7 @@ class Verdict:
     problem: Problem
     degree: int
     proof_type: type
+    products: Sequence[tuple[int, int]] = ()
     failed_check: str | None = None
     claimed_optimum: Fraction | None = None
 
@@ -80,7 +81,11 @@ class Verdict:
         problem, count = self.problem, len(self.problem.variables)
         goal = "find a point"
         if problem.objective is not None:
-            goal = f"{problem.sense} {shorten(shown(str(_beginning(problem.objective))), 120)}"
+            above = _beginning(problem.cost) * (1 if problem.sense == "minimize" else -1)
+            objective = above / _beginning(problem.denominator) if problem.denominator else above
+            goal = (
+                f"{problem.sense} {'the mean of ' * problem.has_means}{shorten(shown(str(objective)), 120)}"
+            )
         text = f"{goal} in {count} real variable{'' if count == 1 else 's'}"
         for words, items in ((" subject to ", problem.constraints), (", assuming ", problem.claims)):
             text += words + _listed(items, _SHOWN) if items else ""
@@ -94,18 +99,27 @@ class Verdict:
     @property
     def proviso(self) -> str:
         """What is left out when all proofs of a degree are ruled out."""
-        inequalities = sum(not item.is_equality for item in self.problem.system)
+        if count := len(self.products):
+            return f" (with the {count} listed product{'s' * (count > 1)} of inequalities, and no others)"
+        inequalities = sum(item.is_plain and not item.is_equality for item in self.problem.system)
         return " (products of inequalities are not used)" if inequalities > 1 else ""
 
     @property
     def conclusion(self) -> str:
         """What a valid certificate with this claim shows."""
         kind, value, upward = self.claim.kind, self.claim.value, self.problem.sense == "maximize"
+        means = self.problem.has_means
+        law = "distribution over solutions meets the conditions on moments"
         if kind == "infeasible":
-            return "the system has no real solution"
+            return f"no {law}" if means else "the system has no real solution"
         if kind in ("upper_bound", "lower_bound"):
             side = "most" if kind == "upper_bound" else "least"
-            text = f"the objective is at {side} {_bound_text(value, kind == 'upper_bound')} at every solution"
+            text = f"is at {side} {_bound_text(value, kind == 'upper_bound')}"
+            text = (
+                f"the objective's mean {text} if a {law}"
+                if means
+                else f"the objective {text} at every solution"
+            )
             if self.claimed_optimum is not None:
                 text += (
                     f", and its {'maximum' if upward else 'minimum'} is {number_text(self.claimed_optimum)}"
@@ -113,7 +127,11 @@ class Verdict:
             return text + self.assumption
         if self.proof_type is Points:
             reach = "" if value is None else f" of value {_bound_text(value, not upward)} or better"
-            return f"the system has a solution{reach}"
+            return (
+                f"a {law}{reach and f', with a mean{reach}'}"
+                if means
+                else f"the system has a solution{reach}"
+            )
         if self.proof_type is Curve:
             return "the objective is unbounded on the solutions"
         feat = "gives any bound on the optimum" if kind == "no_bound" else "refutes the system"

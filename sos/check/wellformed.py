@@ -12,7 +12,7 @@ from sos.algebra.dense import TensorForm
 from sos.algebra.polynomial import MAX_DEGREE
 from sos.certificate import Atom, Certificate, Claim, Curve, ExactMatrix, Functional, Identity, Moments
 from sos.certificate.limits import require_size, require_within
-from sos.certificate.parts import ClaimKind, Optimum, Points, SparseMatrix, Square, Vectors
+from sos.certificate.parts import ClaimKind, Denominator, Optimum, Points, SparseMatrix, Square, Vectors
 from sos.errors import InputError
 
 
@@ -23,6 +23,10 @@ def _demand(condition: Any, requirement: str) -> None:
 
 def _is_integer(value: Any) -> bool:
     return type(value) is int or isinstance(value, np.integer)
+
+
+def _are_below(numbers: Iterable[Any], count: int) -> bool:
+    return all(_is_integer(number) and 0 <= number < count for number in numbers)
 
 
 def _is_array(value: Any, dimensions: int, kinds: str) -> bool:
@@ -50,7 +54,21 @@ def require_well_formed(certificate: Certificate) -> None:
         _demand(claim.kind not in ("infeasible", "no_bound"), f"the claim {claim.kind} takes no value")
         _demand(type(claim.value) in (Fraction, int), "a claim's value must be a Fraction")
     _demand({item.relation for item in problem.system} <= {"==", ">="}, "a Constraint's relation is == or >=")
-    _polynomials([problem.cost, *(item.polynomial for item in problem.system)])
+    for rows in (item.matrix for item in problem.system if item.matrix is not None):
+        _demand(rows and all(len(row) == len(rows) for row in rows), "a constraint's matrix must be square")
+    _polynomials(problem.polynomials)
+    for item in (item for item in problem.system if item.matrix):
+        table = [[entry.terms for entry in row] for row in item.rows]
+        is_symmetric = table == list(map(list, zip(*table, strict=True)))
+        _demand(is_symmetric and not item.is_equality, "a matrix inequality needs a symmetric matrix and >=")
+    _demand(isinstance(certificate.products, list | tuple), "list the products")
+    for pair in certificate.products:
+        is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+        _demand(is_pair and _are_below(pair, len(problem.system)), "a product names two of the constraints")
+    if (below := certificate.denominator) is not None:
+        _demand(isinstance(below, Denominator) and type(below.proof) is Identity, "give a Denominator")
+        _demand(type(below.least) is Rational and below.least > 0, "the denominator's bound must be positive")
+        _identity(below.proof, certificate)
     _demand(
         type(proof) in _PARTS,
         "its proof must be an Identity, Moments, Vectors, Points, a Curve or a Functional",
@@ -77,10 +95,11 @@ def _polynomials(polynomials: list[Polynomial]) -> None:
 def _identity(proof: Identity, certificate: Certificate) -> None:
     _demand(isinstance(proof.squares, list | tuple) and _all_are(Square, proof.squares), "list the Squares")
     _demand(isinstance(proof.multipliers, Mapping), "multipliers map constraint numbers to polynomials")
-    count = len(certificate.problem.system)
+    system = certificate.problem.system
+    count = len(system) + len(certificate.products)
     numbers = [square.constraint for square in proof.squares if square.constraint is not None]
     _demand(
-        all(_is_integer(number) and 0 <= number < count for number in chain(numbers, proof.multipliers)),
+        _are_below(chain(numbers, proof.multipliers), count),
         f"a constraint's number must be at least 0 and less than {count}, the number of constraints",
     )
     _polynomials([*proof.multipliers.values(), *chain.from_iterable(part.basis for part in proof.squares)])
@@ -88,6 +107,16 @@ def _identity(proof: Identity, certificate: Certificate) -> None:
     for square in proof.squares:
         if isinstance(square.gram, SparseMatrix):
             _sparse_matrix(square.gram)
+        number, parts = square.constraint, square.components
+        if matrix := number is not None and number < len(system) and system[number].matrix:
+            _demand(
+                isinstance(parts, list | tuple)
+                and len(parts) == len(square.basis)
+                and _are_below(parts, len(matrix)),
+                "a square on a matrix needs 'components': one of its rows for each element of the basis",
+            )
+        else:
+            _demand(parts is None, "only a square on a matrix inequality has 'components'")
     _demand(
         all(len(square.basis) == square.gram.size for square in proof.squares),
         "a Gram matrix needs one row for each element of its basis",

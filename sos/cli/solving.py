@@ -1,10 +1,8 @@
 """The solver's options and the live display of its progress, for the commands that solve."""
 
 import argparse
-import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from typing import Any
 
 import sos
@@ -22,6 +20,8 @@ _PASSED_ON = (
     "memory_limit",
     "sparsity",
     "max_size",
+    "products",
+    "choose",
     "seed",
 )
 
@@ -51,6 +51,9 @@ def add_solver_arguments(parser: argparse.ArgumentParser) -> None:
     rows = solving.add_mutually_exclusive_group().add_argument
     rows("--max-size", type=int, metavar="N", help="use blocks of at most N rows, which sos chooses")
     rows("--basis", metavar="FILE", help="use these rows: one polynomial to a line")
+    add("--products", action="store_true", default=None, help="also use the products of two inequalities")
+    add("--choose", choices=("any", "spread"), help="which pseudo-expectation to return (default: any)")
+    add("--progress", action="store_true", help="show progress even if standard error is no terminal")
     add("--seed", type=int, metavar="S", help="of the rounding and local search (default: 0)")
 
 
@@ -77,36 +80,10 @@ def solve_instance(instance: Loaded, arguments: argparse.Namespace) -> Any:
                 "--max-degree looks for a refutation. Add --at-least or --at-most, or use --degree."
             )
         options["max_degree"] = arguments.max_degree
-    with _live_progress() as progress:
+    from sos.engine.display import live_line
+
+    is_shown = arguments.progress or sys.stderr.isatty()
+    with live_line(0 if arguments.progress else _QUIET_SECONDS) if is_shown else nullcontext() as progress:
         if arguments.max_degree is not None or (instance.kind == "sat" and arguments.degree is None):
             return sos.refute(problem, progress=progress, **options)
         return sos.solve(problem, arguments.degree, progress=progress, **options)
-
-
-@contextmanager
-def _live_progress() -> Iterator[Callable[[Any], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    pace = {"delay": _QUIET_SECONDS, "mininterval": _QUIET_SECONDS / 5, "miniters": 0}
-    with tqdm(
-        bar_format="{elapsed} {desc}",
-        leave=False,
-        ncols=shutil.get_terminal_size().columns - 1,
-        nrows=2,
-        **pace,
-    ) as line:
-
-        def show(progress: Any) -> None:
-            figures = (
-                ("bound", progress.bound, ".8g"),
-                ("estimate", progress.estimate, ".8g"),
-                ("gap", progress.gap, ".1e"),
-            )
-            known = [f"{name} {value:{form}}" for name, value, form in figures if value is not None]
-            line.set_description_str("  ".join([progress.stage, *known]), refresh=False)
-            line.update()
-
-        yield show

@@ -6,6 +6,7 @@ from typing import Any
 from sos.algebra import to_fraction, to_rational
 from sos.certificate import Certificate, Identity, Moments, Points, Vectors
 from sos.check import verify
+from sos.check.products import with_products
 from sos.check.rules import Rules
 from sos.conditioning.distributions import (
     NoDistribution,
@@ -76,7 +77,10 @@ def _examine(certificate: Certificate, points: Points | None, report: Conditioni
         report.given = measure_moments(proof, certificate.degree)
     if not isinstance(proof, Identity):
         return "completeness, richness and projection apply only to bounds and refutations"
-    plain = to_plain(certificate)
+    if not problem.is_plain:
+        return "the size of a proof is not defined with a quotient, a mean or a matrix inequality"
+    plain = to_plain(certificate := with_products(certificate))
+    problem = certificate.problem
     report.given = measure_identity(plain)
     base = equalities(problem)
     try:

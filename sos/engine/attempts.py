@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from sos.engine.ledger import Ledger
 from sos.engine.workspace import Workspace
-from sos.points import Solution
 from sos.reductions.stage import Stage
 from sos.solvers.run import Cost, Solver
 
@@ -38,10 +37,10 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """A part of a plan that is worked out only when it is needed, from the stage's best solution if any."""
+    """A part of a plan that is worked out only when it is needed, from the stage's ledger if it runs."""
 
     name: str
-    parts: Callable[[Solution | None], Plan]
+    parts: Callable[[Ledger | None], Plan]
     stage: Stage
     need: Need = field(default_factory=Need)
 

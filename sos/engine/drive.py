@@ -49,7 +49,7 @@ class Driver:
     def _follow(self, branch: Branch, work: Workspace) -> None:
         kept, start = dict(self._open), time.monotonic()
         with self._guarded() as failure:
-            self.drive(branch.parts(work.ledger.solution))
+            self.drive(branch.parts(work.ledger))
         if failure:
             self._record(branch.name, branch.stage, None, 0, start, failure[0])
         self._open = kept  # which frees the arrays of the stages that are done

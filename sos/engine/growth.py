@@ -73,6 +73,8 @@ def _carried(last: Round, relaxation: Relaxation) -> Iterate | None:
         numbers = {key: k for k, key in enumerate(ring.keys(part.basis, new.degree).tolist())}
         homes |= {(part.constraint, key): (matrix, numbers) for key in numbers}
     for part, matrix in zip(old.parts, old.blocks.matrices(last.iterate.gram), strict=True):
+        if part.components is not None:
+            continue
         keys = ring.keys(part.basis, new.degree).tolist()
         if home := next(filter(None, (homes.get((part.constraint, key)) for key in keys)), None):
             rows = np.array([home[1].get(key, -1) for key in keys])

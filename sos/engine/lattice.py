@@ -28,6 +28,8 @@ def integer_step(system: System) -> Rational | None:
     varying, width = system.cost.monomials.any(axis=1), system.cost.monomials.shape[1]
     monomials, exact = system.cost.monomials[varying], system.cost.exact[varying]
     kinds = np.append(Kind.BIT, system.ring.domain.kinds).astype(np.int8)
+    if system.problem.denominator or system.problem.has_means:
+        return None
     if not len(exact) or (kinds[monomials] == Kind.FREE).any():
         return None
     step, modulus = reduce(Rational.gcd, exact, ZERO), 2**width

@@ -34,6 +34,7 @@ class Ledger:
         self.verdicts = WeakKeyDictionary[Certificate, Verdict]()  # on the accepted certificates
         self.bound: Certificate | None = None
         self.pseudo: Certificate | None = None
+        self.chosen: Certificate | None = None  # the pseudo-expectation that the option `choose` asks for
         self.refutation: Certificate | None = None
         self.no_bound: Certificate | None = None
         self.solution: Solution | None = None
@@ -137,6 +138,11 @@ class Ledger:
             self.bound = certificate
         return True
 
+    def offer_chosen(self, certificate: Certificate | None) -> bool:
+        if is_accepted := self.offer(certificate):
+            self.chosen = certificate
+        return is_accepted
+
     def offer_solution(self, solution: Solution | None) -> None:
         """Keep the search's best point. If it is exactly feasible, it is also a pseudo-expectation."""
         if (
@@ -162,9 +168,6 @@ class Ledger:
     def cost_of(self, certificate: Certificate) -> Rational:
         value = to_rational(certificate.claim.value or 0)
         return -value if self.problem.sense == "maximize" else value
-
-    def cost_at(self, point: Point) -> Rational:
-        return self.problem.cost.evaluate(dict(zip(self.problem.variables, point, strict=True)))
 
     def unit_at(self, cost: float) -> float:
         """What a distance from this cost is divided by, to give a gap."""
@@ -263,4 +266,4 @@ class Ledger:
 
     @property
     def findings(self) -> tuple[object, ...]:
-        return self.bound, self.pseudo, self.refutation, self.no_bound, self.solution
+        return self.bound, self.pseudo, self.chosen, self.refutation, self.no_bound, self.solution

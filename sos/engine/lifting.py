@@ -33,7 +33,7 @@ def _lift(inner: Workspace, reduction: Reduction, outer: Workspace) -> None:
             ledger.offer_solution(solution)
         elif reduction.keeps_solutions:
             point = None if found.point is None else reduction.point(found.point)
-            cost = None if point is None else ledger.cost_at(point)
+            cost = None if point is None else ledger.problem.cost_at(point)
             ledger.offer_point(_solution(reduction, solution, outer.search.system), point, cost)
         else:
             outer.search.offer(solution.values[None])

@@ -37,11 +37,11 @@ class FoundMoments:
         """Exact if possible. Tied solutions are mixed, so that conditioning can choose among them."""
         if self.exact is None:
             return self.floats
-        if self.ties is None or len(self.ties) < 2:
+        if self.ties is None or len(self.ties) < 2 or self.exact.problem.denominator:
             return PseudoExpectation.from_certificate(self.exact)
         problem = self.exact.problem
         system = FloatProblem(problem, Ring(problem))
-        solutions = map(Solution, self.ties, system.cost(self.ties)[:, 0], [system] * len(self.ties))
+        solutions = map(Solution, self.ties, system.values(self.ties), [system] * len(self.ties))
         points = {each.exact: each.exact_cost for each in solutions if each.exact is not None}
         mixture = point_certificate(problem, self.exact.degree, list(points), list(points.values()))
         return PseudoExpectation.from_certificate(mixture)

@@ -23,6 +23,16 @@ ROUGH_VALUE = Need(
     lambda ledger: ledger.bound and ledger.proved_gap and ledger.gap <= policy.EXACT_VALUE_GAP,
     once_settled=True,
 )
+IN_ANY_CASE = Need(once_settled=True)
+POSITIVE = Need("if the denominator is proved positive", lambda ledger: ledger.low > 0, once_settled=True)
+NOT_POSITIVE = Need(
+    "if the denominator is not proved positive", lambda ledger: ledger.low <= 0, once_settled=True
+)
+CHOOSABLE = Need(
+    "if there are pseudo-expectations to choose from",
+    lambda ledger: not ledger.problem.sense or (ledger.bound and (ledger.pseudo or ledger.moments)),
+    once_settled=True,
+)
 STILL_OPEN, STILL_NO_SOLUTION = (replace(need, once_late=True) for need in (OPEN, NO_SOLUTION))
 
 

@@ -2,7 +2,9 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sos.errors import InputError
 
@@ -18,6 +20,8 @@ class Options:
     time_limit: float | None = None
     seed: int = 0
     memory_limit: float | None = None
+    products: bool = False
+    choose: str | Callable[[Any], Any] = "any"
     until_positive: bool = False  # stop once it is known whether the cost is positive
 
     def __post_init__(self) -> None:
@@ -36,6 +40,13 @@ class Options:
         ):
             raise InputError(
                 f"The memory limit must be a positive number of gigabytes, not {self.memory_limit!r}."
+            )
+        if self.products not in (True, False):
+            raise InputError(f"products must be True or False, not {self.products!r}.")
+        if not (callable(self.choose) or (isinstance(self.choose, str) and self.choose in ("any", "spread"))):
+            raise InputError(
+                f'choose must be "any", "spread" or a function such as lambda E: cvxpy.sum_squares(E(x)), '
+                f"not {self.choose!r}."
             )
         if not isinstance(self.seed, numbers.Integral) or self.seed < 0:
             raise InputError(f"The seed must be a whole number of at least 0, not {self.seed!r}.")

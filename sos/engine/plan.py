@@ -7,16 +7,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 from sos.certify.parity import parity_cost
 from sos.certify.precise import is_tiny
 from sos.engine import needs, policy
 from sos.engine.attempts import Attempt, Branch, Need, Plan
 from sos.engine.bounding import close_gap, exact_value, try_face
+from sos.engine.choice import choosing
 from sos.engine.factored import close_factored
 from sos.engine.feasibility import close_parities, decide, search_longer
 from sos.engine.growth import grow
+from sos.engine.ledger import Ledger
 from sos.engine.options import Options
+from sos.engine.quotients import quotient_plan, some_level
 from sos.engine.refinement import refine, refinement_seconds
 from sos.engine.symmetric import use_symmetry
 from sos.engine.trivial import bound_each_term, use_typed_squares
@@ -27,6 +31,7 @@ from sos.reductions.claims import Parities, Violation, WithoutObjective
 from sos.reductions.layouts import ChordalSplit, Pruned
 from sos.reductions.lower_degree import LowerDegree
 from sos.reductions.one_hot import OneHot
+from sos.reductions.products import Products
 from sos.reductions.scaling import Scaling, fits_floats
 from sos.reductions.squares import Peeling, Tangent, typed_squares
 from sos.reductions.stage import Stage
@@ -47,8 +52,18 @@ def simplified(root: Stage) -> Stage:
     return stage if policy.keeps_sphere(stage.task) else stage.then(Substitution.apply(stage.task))
 
 
-def plan(main: Stage, options: Options) -> Plan:
-    """`main` is the user's task, simplified."""
+def plan(user: Stage, options: Options) -> tuple[Task, Plan]:
+    """The task that is solved in the end, which tells the size; and the plan."""
+    root = user.then(Products.apply(user.task) if options.products else None)
+    if root.task.problem.denominator:
+        main = simplified(some_level(root))
+        parts = quotient_plan(root, lambda stage: _whole(simplified(stage), options))
+    else:
+        parts = _whole(main := simplified(root), options)
+    return main.task, chain(parts, choosing(root, options))
+
+
+def _whole(main: Stage, options: Options) -> Plan:
     planner = _Planner(options)
     yield _part("the relaxation", planner.in_frames, main)
     if main is not main.root:
@@ -57,7 +72,8 @@ def plan(main: Stage, options: Options) -> Plan:
 
 def last_resort(root: Stage) -> Plan:
     """What is done even past the time limit."""
-    if root.task.problem.sense and root.task.system.ring.domain.kinds.all():
+    problem = root.task.problem
+    if problem.sense and not problem.denominator and root.task.system.ring.domain.kinds.all():
         yield Attempt("termwise bound", bound_each_term, root, "it is the weakest", needs.STILL_OPEN)
         yield _search(root, "its first steps are quick", needs.STILL_NO_SOLUTION)
 
@@ -88,7 +104,7 @@ class _Planner:
             yield Branch("scaled coordinates", lambda _: about(None), stage, need)
         elif first and is_representable:
             yield Branch("the given coordinates", lambda _: self.everything(stage, False), stage, need)
-        yield Branch("coordinates about a solution", lambda best: about(best) if best else (), stage, need)
+        yield Branch("coordinates about a solution", _given_solution(about), stage, need)
 
     def _widening(self, stage: Stage, scaling: Scaling | None) -> Plan:
         def widened(best: Solution | None) -> Plan:
@@ -98,9 +114,7 @@ class _Planner:
 
         if policy.scales_to_solution(stage.task):
             yield _search(scaled := stage.then(scaling), "a solution shows the variables' size")
-            yield Branch(
-                "the relaxation", lambda best: widened(best) if best else self.everything(scaled), scaled
-            )
+            yield Branch("the relaxation", _given_solution(widened, lambda: self.everything(scaled)), scaled)
         else:
             yield from widened(None)
 
@@ -130,7 +144,9 @@ class _Planner:
             yield from () if is_early else self._typed(stage)
             yield from self._descending(stage, task.degree - 1 - is_odd_first, task if is_early else None)
         if with_cheap_proofs and stage.keeps_value and task.problem.system and typed_squares(stage.root.task):
-            yield Branch("tangents", partial(self._tangents, stage.root), stage.root, needs.A_SOLUTION)
+            yield Branch(
+                "tangents", _given_solution(partial(self._tangents, stage.root)), stage.root, needs.A_SOLUTION
+            )
         if sense:
             yield from self._doubts(stage, searches_first)
         yield from _refining(
@@ -151,8 +167,8 @@ class _Planner:
         if stage.keeps_value and typed_squares(stage.root.task):
             yield Attempt("typed squares", use_typed_squares, stage.root, "the cost is its own proof")
 
-    def _tangents(self, root: Stage, best: Solution | None) -> Plan:
-        if best and (tangent := Tangent.apply(root.task, best.values)):
+    def _tangents(self, root: Stage, best: Solution) -> Plan:
+        if tangent := Tangent.apply(root.task, best.values):
             yield from self.in_frames(simplified(root.then(tangent)))
 
     def _solved_if_cheap(self, outer: Task, stage: Stage) -> Plan:
@@ -325,6 +341,12 @@ def _solving(
 ) -> Attempt:
     cost, size = policy.cost_of(stage.task, solver), stage.task.relaxation.matrix_size
     return Attempt(solver.name, run, stage, why, need, solver, cost, size)
+
+
+def _given_solution(
+    parts: Callable[[Solution], Plan], otherwise: Callable[[], Plan] = tuple
+) -> Callable[[Ledger | None], Plan]:
+    return lambda known: parts(known.solution) if known and known.solution else otherwise()
 
 
 def _part(name: str, parts: Callable[[Stage], Plan], stage: Stage, need: Need = needs.ALWAYS) -> Branch:

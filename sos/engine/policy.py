@@ -38,6 +38,7 @@ EARLY_ROUND_SHARE, LAST_ROUND_SHARE = 0.2, 0.02  # a round's gap, over the dista
 BLIND_ROUND_GAP = 1e-2  # of an early round, where that distance is not known
 ROUND_SECONDS = 1.0  # up to which the last round keeps to the gap that was asked for
 
+MAX_LEVELS = 30  # of a quotient; two or three are usual, and more are for bisection
 DIRECTION_ROUNDS = {True: 12, False: 6}  # of splitting, by whether the domain is known to be bounded
 SEARCH_VARIABLES = 60  # with more, and general constraints, the search waits for the solver
 RAY_VARIABLES = 200  # with more, a ray is sought only once the solver has failed
@@ -170,7 +171,7 @@ def is_costly(task: Task, options: Options) -> bool:
 def suits_face(task: Task, options: Options) -> bool:
     """On a small continuous problem the solver is as quick, and its moments show every minimiser."""
     relaxation = task.relaxation
-    if not options.is_native or (relaxation.sparsity and not task.is_partial):
+    if not options.is_native or task.system.matrices or (relaxation.sparsity and not task.is_partial):
         return False
     if not is_plain(task.system) and task.system.problem.system:
         return seconds_for(task, options) > FACE_SECONDS

@@ -41,7 +41,8 @@ def simple_bounds_near(
 ) -> Iterator[Certificate | None]:
     """Bounds with no gap, from a nearly optimal Gram matrix of `relaxation.sdp` and the best points."""
     tables, weights = relaxation.tables, relaxation.weights
-    kernels = tables.blocks.split(relaxation.rows_at(optima) / weights[:, None]) if len(optima) else None
+    is_known = len(optima) and not relaxation.system.matrices
+    kernels = tables.blocks.split(relaxation.rows_at(optima) / weights[:, None]) if is_known else None
     for exact in optimal_grams(tables.program, gram * tables.blocks.outer(weights), kernels):
         yield stated(tables, identity(tables, exact), exact.bound)
 

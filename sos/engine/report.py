@@ -1,5 +1,6 @@
 """From a ledger to a result."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +14,7 @@ from sos.engine.gap import exact_gap
 from sos.engine.moments import FoundMoments
 from sos.engine.result import Result, Status, Step
 from sos.engine.workspace import Workspace
+from sos.reductions.products import fitting_pairs
 from sos.reductions.task import Task
 from sos.relaxation.partial import PARTIAL
 
@@ -31,7 +33,11 @@ def conclude(work: Workspace, main: Task | None, steps: list[Step]) -> Result:
     if status != "infeasible":
         found = _solution(work)
         # A sparse relaxation says nothing of the dense one, so only a solution that settles it is passed on.
-        pseudo = ledger.pseudo if sparsity in (None, PARTIAL) or status == "not_refuted" else None
+        pseudo = (
+            (ledger.chosen or ledger.pseudo)
+            if sparsity in (None, PARTIAL) or status == "not_refuted"
+            else None
+        )
         found |= {
             "estimate": None
             if ledger.estimate is None or status == "no_bound"
@@ -43,7 +49,7 @@ def conclude(work: Workspace, main: Task | None, steps: list[Step]) -> Result:
     return Result(
         problem=ledger.problem,
         status=status,
-        reason=_reason(work, status, sparsity),
+        reason=" ".join([_reason(work, status, sparsity), *_further(work, status)]),
         degree=ledger.degree,
         solver="native" if work.options.is_native else work.options.solver,
         matrix_size=ledger.matrix_size or matrix_size,
@@ -99,6 +105,22 @@ def _solution(work: Workspace) -> dict[str, Any]:
             and exact_gap(ledger.cost_of(bound), cost, ledger.floor) <= to_rational(ledger.options.gap)
         ),
     }
+
+
+def _further(work: Workspace, status: Status) -> Iterator[str]:
+    ledger, options = work.ledger, work.options
+    is_of_degree = status == "not_refuted" and ledger.solution_cost is None
+    is_of_degree |= status == "no_bound" and not (
+        ledger.no_bound and isinstance(ledger.no_bound.proof, Curve)
+    )
+    if is_of_degree and not options.products and any(fitting_pairs(ledger.problem, ledger.degree)):
+        yield "Products of inequalities may also help: products=True (--products)."
+    if options.choose != "any" and not ledger.chosen and status != "infeasible":
+        cause = (
+            "there is no bound to be near" if ledger.problem.sense and not ledger.bound else "none was found"
+        )
+        cause = "time ran out" if work.budget.expired else cause
+        yield f"The pseudo-expectation is not the one that choose asks for: {cause}."
 
 
 def _reason(work: Workspace, status: Status, sparsity: str | None) -> str:

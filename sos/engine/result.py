@@ -18,10 +18,10 @@ from sos.check import Verdict
 from sos.engine.gap import exact_gap, gap_floor
 from sos.engine.moments import FoundMoments
 from sos.errors import InputError
+from sos.points.answers import Minimizers, listing, members_text
 
 if TYPE_CHECKING:
     from sos.moments.pseudo import PseudoExpectation
-    from sos.points.answers import Minimizers
 
 Status = Literal["bounded", "infeasible", "not_refuted", "no_bound", "unknown"]
 
@@ -174,21 +174,17 @@ class Result:
         assert self.verdict is not None
         upward, bound = self.problem.sense == "maximize", to_rational(self.bound)
         value = str(bound) if len(str(bound)) <= 9 else rounded_text(bound, upward)
-        return f"{'maximum <=' if upward else 'minimum >='} {value}{self.verdict.assumption}"
+        over = " for the objective's mean, over distributions on solutions" * self.problem.has_means
+        return f"{'maximum <=' if upward else 'minimum >='} {value}{over}{self.verdict.assumption}"
 
     def _point_text(self) -> str:
         point, text = self.best_point or {}, self.problem.label_text
-        if len(point) > 4 and set(point.values()) <= {0, 1, -1}:
-            plus, minus = (
-                _listing([text(name) for name in point if point[name] == side]) for side in (1, -1)
-            )
-            if -1 not in point.values():
-                return f"with the set {plus}"
-            return f"with +1 on {plus} and -1 {f'on {minus}' if 0 in point.values() else 'elsewhere'}"
+        if members := members_text(self.problem, point):
+            return f"with {members}"
         values = (self.best_point_exact or point).items()
         listed = [(name, value) for name, value in values if value or len(point) <= 4]
         shown = [f"{text(name)} = {_number_text(value, 6)}" for name, value in listed]
-        return f"at {_listing(shown)[1:-1] or 0}" + (
+        return f"at {listing(shown)[1:-1] or 0}" + (
             ", and 0 elsewhere" if 0 < len(shown) < len(point) else ""
         )
 
@@ -211,11 +207,6 @@ def _number_text(value: Fraction | float, digits: int) -> str:
     if max(abs(value.numerator), value.denominator) < 10**4:
         return str(value)
     return f"about {rounded_text(value, value < 0, digits)}"
-
-
-def _listing(items: list[str], most: int = 24) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return "{" + ", ".join(items[:most]) + more + "}"
 
 
 def _finite(value: float | None) -> float | None:

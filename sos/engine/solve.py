@@ -11,14 +11,16 @@ from sos.algebra import Problem
 from sos.algebra.names import shorten
 from sos.budget import GB, Budget, Progress, bytes_left
 from sos.engine import policy
+from sos.engine.choice import GAP_SHARE
+from sos.engine.display import listening
 from sos.engine.drive import Driver
 from sos.engine.explain import Explanation, PlannedStep, planned_steps
 from sos.engine.options import Options
-from sos.engine.plan import last_resort, plan, simplified
+from sos.engine.plan import last_resort, plan
 from sos.engine.report import conclude
 from sos.engine.result import Result
 from sos.engine.workspace import Workspace
-from sos.errors import InputError, LimitError
+from sos.errors import InputError, LimitError, naming_arguments
 from sos.reductions.task import Task
 from sos.relaxation.build import require_degree, require_sparsity
 from sos.relaxation.size import require_size
@@ -30,6 +32,7 @@ from sos.solvers.threads import one_thread
 _REFUTING_DEGREE = 6
 
 
+@naming_arguments
 def solve(
     problem: Problem,
     degree: int | None = None,
@@ -43,8 +46,10 @@ def solve(
     sparsity: str = "auto",
     max_size: int | None = None,
     basis: Iterable[Any] | None = None,
+    products: bool = False,
+    choose: str | Callable[[Any], Any] = "any",
     seed: int = 0,
-    progress: Callable[[Progress], None] | None = None,
+    progress: bool | Callable[[Progress], None] | None = None,
 ) -> Result:
     """Solve a problem's relaxation, and return what the exact checker accepts.
 
@@ -61,27 +66,38 @@ def solve(
             uses them only when the dense relaxation is too costly.
         max_size: the most rows of any block. If the degree has more, sos chooses among them, in rounds.
         basis: the rows to use, as polynomials or their texts. With either, the bound is proved as always.
+        products: also use each product of two inequalities that fits the degree.
+        choose: which pseudo-expectation to return, of those that are feasible and within the gap: "any";
+            "spread", of the largest rank and near the analytic centre; or a function that takes E and gives a
+            convex cvxpy expression to minimise, such as `lambda E: cvxpy.sum_squares(E(x))`.
         seed: of the local search.
-        progress: called now and then with a `Progress`.
+        progress: True for a line on standard error, or a function to call now and then with a `Progress`.
     """
-    options = Options(solver, device, gap, until_optimal, time_limit, seed, memory_limit)
-    budget = Budget(time_limit, memory_limit, progress)
-    work = Workspace.of(_task(problem, degree, sparsity, max_size, basis, options), options, budget)
-    driver, main = Driver(work), None
+    options = Options(solver, device, gap, until_optimal, time_limit, seed, memory_limit, products, choose)
+    task = _task(problem, degree, sparsity, max_size, basis, options)
+    if choose != "any":
+        options = replace(options, gap=GAP_SHARE * gap)
+    with listening(progress) as listener:
+        return _solved(Workspace.of(task, options, Budget(time_limit, memory_limit, listener)))
+
+
+def _solved(work: Workspace) -> Result:
+    driver, main, budget = Driver(work), None, work.budget
     with np.errstate(all="ignore"), budget.running():
         with driver.guarded_by_budget("building the relaxation"):
-            stage = simplified(work.stage)
-            _require_room(work, stage.task)
-            main = stage.task
+            task, parts = plan(work.stage, work.options)
+            _require_room(work, task)
+            main = task
             is_small = not main.is_too_large and main.relaxation.matrix_size < policy.THREADED_ROWS
             with one_thread() if is_small else nullcontext():
-                driver.drive(plan(stage, options))
+                driver.drive(parts)
             if not (work.ledger.is_over or budget.expired):
                 _require_fit(main, work.ledger.obstacle)
         driver.drive(last_resort(work.stage))
     return conclude(work, main, driver.steps)
 
 
+@naming_arguments
 def explain(
     problem: Problem,
     degree: int | None = None,
@@ -92,13 +108,13 @@ def explain(
     **given: Any,
 ) -> Explanation:
     """The plan that `solve` would follow with these options, and its estimates. Nothing is solved."""
-    options = Options(**given)
+    options = naming_arguments(Options)(**given)
     task, steps = _task(problem, degree, sparsity, max_size, basis, options), list[PlannedStep]()
     work = Workspace.of(task, options, Budget(None, options.memory_limit))
     with np.errstate(all="ignore"), work.budget.running():
-        main = simplified(work.stage)
-        _require_room(work, main.task)
-        steps += planned_steps([*plan(main, options), *last_resort(work.stage)])
+        main, parts = plan(work.stage, options)
+        _require_room(work, main)
+        steps += planned_steps([*parts, *last_resort(work.stage)])
     if work.budget.interrupted:  # half a plan is no answer
         raise KeyboardInterrupt
     return Explanation(steps)
@@ -117,6 +133,10 @@ def _task(
                 f"Use degree {2 * row.degree}, or leave that row out."
             )
         degree = require_degree(problem, 2 * row.degree)
+    if options.choose != "any":
+        if size or sparsity not in ("auto", "none"):
+            raise InputError("choose needs every moment. Leave out max_size, basis and sparsity, or choose.")
+        sparsity = "none"
     return Task(System(problem), degree, sparsity, is_native=options.is_native, size=size)
 
 
@@ -144,6 +164,7 @@ def _require_fit(task: Task, obstacle: str | None) -> None:
         raise LimitError(f"{obstacle} {error}" if obstacle else str(error)) from None
 
 
+@naming_arguments
 def refute(problem: Problem, max_degree: int | None = None, **options: Any) -> Result:
     """The result of the least degree that refutes a system, or else of the last degree tried.
 

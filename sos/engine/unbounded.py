@@ -25,7 +25,7 @@ def find_ray(work: Workspace) -> None:
     kinds = zip(problem.variables, work.relaxation.ring.domain.kinds, strict=True)
     free = [name for name, kind in kinds if not kind]
     cost = _leading_form(problem.cost, set(free))
-    if not cost or work.budget.expired:
+    if not cost or problem.has_matrices or work.budget.expired:
         return
     forms = [Constraint(_leading_form(item.polynomial, set(free)), item.relation) for item in problem.system]
     ball = sum((Polynomial.monomial([name, name]) for name in free), Polynomial()) <= 1

@@ -188,15 +188,7 @@ class Workspace:
         return self.ledger.offer(certificate)
 
     def pseudo_expectation(self, moments: np.ndarray) -> PseudoExpectation:
-        relaxation = self.relaxation
-        return PseudoExpectation(
-            relaxation.problem,
-            relaxation.degree,
-            relaxation.tables.monomials,
-            moments,
-            ring=relaxation.ring,
-            complete=relaxation.sparsity is None,
-        )
+        return PseudoExpectation.on(self.relaxation, moments)
 
     def explore(self, effort: float = 1) -> None:
         self.search.explore(effort, self.budget.deadline)

@@ -8,6 +8,7 @@ import json
 import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from textwrap import fill
 
 from sos.algebra import Constraint, Polynomial, Rational, to_rational
@@ -15,6 +16,7 @@ from sos.algebra.numbers import MAX_BITS, ONE
 from sos.certificate import Certificate, Identity
 from sos.check import verify
 from sos.check.identity import target
+from sos.check.products import with_products
 from sos.conditioning.plain import identity_of, to_plain
 from sos.errors import InputError, LimitError
 from sos.export.squares import weighted_squares
@@ -59,6 +61,7 @@ Qed.
 def to_coq(certificate: Certificate) -> str:
     """The text of a Coq file that proves the certificate's bound or refutation."""
     proof = identity_of(certificate)
+    certificate.problem.require_plain("A proof for Coq")
     if (cells := sum(len(square.basis) ** 2 for square in proof.squares)) > MAX_CELLS:
         raise LimitError(
             f"The proof's Gram matrices have {cells:,} cells, past the limit of {MAX_CELLS:,} for Coq. "
@@ -71,7 +74,7 @@ def to_coq(certificate: Certificate) -> str:
         *writer.legend(),
         *writer.statement(),
         "Proof.",
-        *writer.script(identity_of(to_plain(certificate))),
+        *writer.script(identity_of(to_plain(with_products(certificate)))),
         "Qed.",
     ]
     wrapped = (
@@ -131,7 +134,7 @@ class _Writer:
         claim, objective = self.certificate.claim, self.problem.objective
         relation = "<=" if claim.kind == "upper_bound" else ">="
         conclusion = "False"
-        if objective is not None and claim.value is not None:
+        if isinstance(objective, Polynomial) and claim.value is not None:
             conclusion = f"{self.renamed(objective)} {relation} {to_rational(claim.value)}"
         hypotheses = (
             Constraint(self.renamed(item.polynomial), item.relation) for item in self.problem.system
@@ -152,7 +155,11 @@ class _Writer:
             *proof.multipliers,
             *(square.constraint for square in proof.squares if square.constraint is not None),
         }
-        cleared = {number: _primitive(system[number].polynomial) for number in sorted(used)}
+        products = {k: pair for k, pair in enumerate(self.certificate.products, len(system)) if k in used}
+        given = sorted({*used, *chain(*products.values())} - products.keys())
+        cleared = {k: _primitive(system[k].polynomial) for k in given}
+        for k, (i, j) in products.items():
+            cleared[k] = cleared[i][0] * cleared[j][0], cleared[i][1] * cleared[j][1]
 
         # Each term as a rational weight times integer polynomials, for the target in integers.
         multiples = {i: factor * (cleared[i][0] / size) for i, factor in proof.multipliers.items() if factor}
@@ -165,13 +172,18 @@ class _Writer:
         scale = _denominator([*weights, *(c for factor in multiples.values() for c in factor.terms.values())])
 
         lines = [f"  intros {' '.join([*self.names.values(), *(f'hyp{i}' for i in range(len(system)))])}."]
-        for i, (_, polynomial) in cleared.items():
+        for i in given:
+            polynomial = cleared[i][1]
             fact = (
                 f"{self.renamed(polynomial)} = 0"
                 if system[i].is_equality
                 else f"0 <= {self.renamed(polynomial)}"
             )
             lines.append(f"  assert (cleared{i} : {fact}) by (clear - hyp{i}; lra).")
+        lines += [
+            f"  pose proof (Rmult_le_pos _ _ cleared{i} cleared{j}) as cleared{k}."
+            for k, (i, j) in products.items()
+        ]
         facts = [f"multiple cleared{i} ({self.renamed(factor * scale)})" for i, factor in multiples.items()]
         for number, terms in squares:
             lemma = "squares_nonneg" if number is None else f"localised cleared{number}"

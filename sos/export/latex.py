@@ -1,10 +1,9 @@
 """A small bound or refutation as one displayed identity, for a notebook or a paper."""
 
-from collections.abc import Iterable
-
 from sos.algebra import Polynomial, to_rational
-from sos.algebra.latex import number_latex, polynomial_latex
+from sos.algebra.latex import matrix_latex, number_latex, polynomial_latex
 from sos.certificate import Certificate, Identity, Square
+from sos.check.products import with_products
 
 MAX_ROWS = 16  # of all Gram matrices and multipliers together
 _MAX_COLUMNS = 10  # that amsmath allows in a matrix
@@ -12,8 +11,8 @@ _MAX_COLUMNS = 10  # that amsmath allows in a matrix
 
 def to_latex(certificate: Certificate) -> str | None:
     """The identity, unchecked and without dollar signs. None for a large proof or one of another kind."""
-    proof, problem, claim = certificate.proof, certificate.problem, certificate.claim
-    if not isinstance(proof, Identity):
+    proof, problem, claim = certificate.proof, with_products(certificate).problem, certificate.claim
+    if not isinstance(proof, Identity) or problem.has_matrices:
         return None
     if sum(len(square.basis) for square in proof.squares) + len(proof.multipliers) > MAX_ROWS:
         return None
@@ -21,7 +20,9 @@ def to_latex(certificate: Certificate) -> str | None:
         return None
     target = "-1"
     if problem.objective is not None and claim.value is not None:
-        sides = [_bracketed(problem.objective), _bracketed(Polynomial.constant(to_rational(claim.value)))]
+        value = _bracketed(Polynomial.constant(to_rational(claim.value)))
+        above = _bracketed(problem.cost if problem.sense == "minimize" else -problem.cost)
+        sides = [above, value + (_bracketed(problem.denominator) if problem.denominator else "")]
         target = " - ".join(sides if claim.kind == "lower_bound" else sides[::-1])
 
     def times(number: int | None) -> str:
@@ -38,11 +39,7 @@ def _bracketed(polynomial: Polynomial) -> str:
     return rf"\left({polynomial_latex(polynomial)}\right)"
 
 
-def _matrix(rows: Iterable[Iterable[str]]) -> str:
-    return r"\begin{pmatrix}" + r" \\ ".join(" & ".join(row) for row in rows) + r"\end{pmatrix}"
-
-
 def _square(square: Square) -> str:
-    basis = _matrix([polynomial_latex(part)] for part in square.basis)
-    gram = _matrix(map(number_latex, row) for row in square.gram.to_rationals())
+    basis = matrix_latex([polynomial_latex(part)] for part in square.basis)
+    gram = matrix_latex(map(number_latex, row) for row in square.gram.to_rationals())
     return rf"{basis}^{{\top}}{gram}{basis}"

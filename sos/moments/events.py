@@ -18,14 +18,7 @@ _MAX_ASSIGNMENTS = 256
 
 def variable_named(problem: Problem, key: Any) -> str:
     """The variable that a user means by its label, its name or itself."""
-    if not isinstance(key, Polynomial):
-        for name, label in problem.labels.items():
-            if label == key:
-                return name
-    if str(key) not in problem.variables:
-        known = shorten(", ".join(repr(problem.label(name)) for name in problem.variables))
-        raise InputError(f"{shorten(repr(key))} is not a variable or a label of this problem. Use {known}.")
-    return str(key)
+    return str(problem.variable(key))
 
 
 def read_events(problem: Problem, events: Any) -> Iterator[Constraint]:
@@ -37,7 +30,8 @@ def read_events(problem: Problem, events: Any) -> Iterator[Constraint]:
         elif isinstance(event, list | tuple):
             yield from read_events(problem, event)
         else:
-            constraint = to_constraint(event)
+            if not (constraint := to_constraint(event)).is_plain:
+                raise InputError(f"{shorten(str(constraint))} is no event. Condition on one such as x == 1.")
             require_declared(constraint.polynomial, problem.variables)
             yield constraint
 
@@ -69,14 +63,17 @@ def indicator(event: Constraint, ring: Ring) -> Polynomial:
     return total
 
 
-def read_weight(problem: Problem, constraint: Any) -> Polynomial:
-    """The g of a constraint g >= 0 that is given by its number, by itself, as text or as g."""
+def read_weight(problem: Problem, constraint: Any) -> Constraint:
+    """A constraint g >= 0 that is given by its number, by itself, as text or as g."""
     if isinstance(constraint, int):
         if not 0 <= constraint < len(problem.system):
             raise InputError(
                 f"There is no constraint {constraint}. The problem has {len(problem.system)}, from 0."
             )
         constraint = problem.system[constraint]
-    if isinstance(constraint, Constraint) or (isinstance(constraint, str) and "=" in constraint):
-        constraint = to_constraint(constraint).polynomial
-    return require_declared(to_polynomial(constraint), problem.variables)
+    is_stated = isinstance(constraint, Constraint) or (
+        isinstance(constraint, str) and {*"=>"} & {*constraint}
+    )
+    item = to_constraint(constraint) if is_stated else to_polynomial(constraint) >= 0
+    require_declared(item.polynomial, problem.variables)
+    return item

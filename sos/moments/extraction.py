@@ -30,6 +30,8 @@ def extract(search: LocalSearch, functional: MomentMap, degree: int, tolerance: 
     system = search.system
     moments = functional.products(system.terms.monomials)
     target = float(system.terms.floats @ moments)
+    if below := system.problem.denominator:
+        target /= functional.mean(system.ring.terms(below))
     slack = tolerance * max(abs(target), min(1, system.cost.heights[0]))
     noise = _NOISE * float(np.abs(system.terms.floats) @ np.abs(moments))
 
@@ -58,7 +60,7 @@ def extract(search: LocalSearch, functional: MomentMap, degree: int, tolerance: 
 
 
 def _answers(search: LocalSearch, points: np.ndarray) -> tuple[Answer, ...]:
-    costs = search.system.cost(points)[:, 0].tolist()
+    costs = search.system.values(points).tolist()
     return tuple(
         Answer(Solution(point, cost, search.system)) for point, cost in zip(points, costs, strict=True)
     )

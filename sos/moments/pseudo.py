@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sos.algebra import Polynomial, Problem, to_fraction, to_polynomial
+from sos.algebra.conditions import array
 from sos.algebra.numbers import binary_value
 from sos.algebra.polynomial import monomial_text, shorten
+from sos.algebra.quotient import Quotient
 from sos.certificate import Certificate, Claim
 from sos.errors import InputError
 from sos.files import PathLike
-from sos.moments import given, storage
+from sos.moments import gaussian, given, storage
 from sos.moments.events import indicator, read_events, read_weight, variable_named
 from sos.moments.extraction import MAX_SECOND_MOMENTS, extract
 from sos.moments.flat import candidate_points
@@ -37,6 +39,7 @@ from sos.relaxation.ring import Ring, Terms
 
 if TYPE_CHECKING:
     from sos.check import Verdict
+    from sos.relaxation.relaxation import Relaxation
 
 _NEGLIGIBLE = 1e-7  # a floating-point mass this small, relative to its terms, is noise
 
@@ -80,6 +83,12 @@ class PseudoExpectation:
     @classmethod
     def from_functional(cls, problem: Problem, degree: int, functional: MomentMap) -> PseudoExpectation:
         return cls.__new__(cls)._hold(problem, degree, functional)
+
+    @classmethod
+    def on(cls, relaxation: Relaxation, moments: np.ndarray) -> PseudoExpectation:
+        """From a solver's vector of moments."""
+        listed = Listed(relaxation.ring, relaxation.tables.monomials, moments, relaxation.sparsity is None)
+        return cls.from_functional(relaxation.problem, relaxation.degree, listed)
 
     @classmethod
     def from_certificate(cls, certificate: Certificate | PathLike | dict[str, Any]) -> PseudoExpectation:
@@ -153,7 +162,7 @@ class PseudoExpectation:
         return self.functional if self.is_exact else given.from_proof(self._require_certificate())
 
     @cached_property
-    def _floats(self) -> MomentMap:
+    def floats(self) -> MomentMap:
         return rounded(self.functional)
 
     def _read(self, polynomial: Any) -> Polynomial:
@@ -167,6 +176,10 @@ class PseudoExpectation:
             )
 
     def _mean(self, functional: MomentMap, polynomial: Any) -> Any:
+        if isinstance(polynomial, Quotient):  # the value that a relaxation gives it
+            return self._mean(functional, polynomial.numerator) / self._mean(
+                functional, polynomial.denominator
+            )
         if isinstance(polynomial, list | tuple | np.ndarray):
             means = [self._mean(functional, item) for item in np.array(polynomial, object).flat]
             return np.reshape(means, np.shape(polynomial))
@@ -183,6 +196,22 @@ class PseudoExpectation:
     def exact(self, polynomial: Any) -> Fraction:
         """The mean under `certificate`."""
         return self._mean(self._exact, polynomial)
+
+    def mean(self, polynomials: Any = None) -> np.ndarray:
+        """E[x] as floats, for the problem's variables in order, or for an array of polynomials."""
+        return np.asarray(
+            self._mean(self.floats, self.problem.symbols if polynomials is None else polynomials), float
+        )
+
+    def covariance(self, polynomials: Any = None) -> np.ndarray:
+        """E[x x'] - E[x] E[x]' as floats, for the variables or for a list of polynomials."""
+        listed = array(self.problem.symbols if polynomials is None else polynomials).ravel()
+        self._require_degree(2 * max((p.degree for p in listed), default=0), "That covariance", self.degree)
+        return gaussian.covariance(self.floats, list(map(self._read, listed)))
+
+    def sample(self, count: int = 1, seed: Any = 0, polynomials: Any = None) -> np.ndarray:
+        """Rows drawn from the Gaussian with this `mean` and `covariance`. They need not be solutions."""
+        return gaussian.samples(self.mean(polynomials).ravel(), self.covariance(polynomials), count, seed)
 
     def moments(self, degree: int | None = None) -> dict[str, Fraction | float]:
         """The moment of each normal monomial up to this degree, keyed by texts such as "x^2*y"."""
@@ -207,7 +236,7 @@ class PseudoExpectation:
     ) -> np.ndarray:
         """The matrix of E[basis_i * basis_j], of floats or, if `exact`, of Fractions."""
         rows = self._rows(degree, variables)
-        return _for_users((self._exact if exact else self._floats).table(rows, rows))
+        return _for_users((self._exact if exact else self.floats).table(rows, rows))
 
     def localizing_matrix(
         self,
@@ -219,16 +248,16 @@ class PseudoExpectation:
     ) -> np.ndarray:
         """The matrix of E[g * basis_i * basis_j] on the first rows of `basis`, as many as the degree allows.
 
-        The constraint g >= 0 is given by its number, as a constraint, or as the polynomial g.
+        The constraint g >= 0 is given by its number, as a constraint, or as the polynomial g. A matrix
+        inequality has one such block for each entry.
         """
         g = read_weight(self.problem, constraint)
-        return _for_users(
-            localised(self._exact if exact else self._floats, g, self._rows(degree, variables, g.degree))
-        )
+        rows = self._rows(degree, variables, g.degree)[: 1 if g.is_mean else None]
+        return _for_users(localised(self._exact if exact else self.floats, g, rows))
 
     def report(self) -> Report:
         """The least eigenvalue and the worst constraint, in floating point."""
-        return make_report(self.problem, self.degree, self._floats, self._disagreement)
+        return make_report(self.problem, self.degree, self.floats, self._disagreement)
 
     def condition(self, *events: Any, **values: Any) -> PseudoExpectation:
         """Condition on events such as `x == 1`, `{label: 1}` or `x=1`, on signs, bits and ternary variables.
@@ -264,7 +293,7 @@ class PseudoExpectation:
             )
         scaled = Terms(terms.monomials, terms.exact / (mass if self.is_exact else binary_value(mass)))
         result = PseudoExpectation.__new__(PseudoExpectation)
-        result._hold(problem, self.degree - loss, Weighted(self.functional, scaled))
+        result._hold(_without_means(problem), self.degree - loss, Weighted(self.functional, scaled))
         result._reach = self._reach - weight.degree
         return result
 
@@ -281,27 +310,28 @@ class PseudoExpectation:
         if not isinstance(samples, int | np.integer) or not 0 <= samples <= 100_000:
             raise InputError(f"samples must be a whole number from 0 to 100,000, not {samples!r}.")
         self._require_degree(1, "Rounding", self._reach)
-        search = LocalSearch(self.problem, self._ring, seed)
+        problem = _without_means(self.problem)
+        search = LocalSearch(problem, self._ring if problem is self.problem else Ring(problem), seed)
         self.guide(search, samples)
         return None if search.best is None else Answer(search.best)
 
     def guide(self, search: LocalSearch, samples: int = 32, deadline: float = math.inf) -> None:
         """Let a search start from the points that these moments suggest."""
-        if isinstance(self._floats, Atoms):
-            search.offer(self._floats.points)
+        if isinstance(self.floats, Atoms):
+            search.offer(self.floats.points)
         elif math.comb(self._ring.count + self.degree // 2, self._ring.count) <= 500:
             search.improve(self.candidates(), deadline)
         with_second = self._reach >= 2 and self._ring.count <= MAX_SECOND_MOMENTS
-        search.round(*mean_and_second(self._floats, with_second), samples, deadline)
+        search.round(*mean_and_second(self.floats, with_second), samples, deadline)
 
     def candidates(self) -> np.ndarray:
         """Raw points by flat truncation, as a (k, n) array. They are neither polished nor checked."""
-        return candidate_points(self._floats, self.degree)
+        return candidate_points(self.floats, self.degree)
 
     def minimizers(self, tolerance: float = 1e-4, seed: int = 0) -> Minimizers:
         """Feasible points that attain E[objective] within a relative tolerance, or why there are none."""
         self._require_degree(max(2, self.problem.cost.degree), "Extracting minimisers", self.degree)
-        return extract(LocalSearch(self.problem, self._ring, seed), self._floats, self.degree, tolerance)
+        return extract(LocalSearch(self.problem, self._ring, seed), self.floats, self.degree, tolerance)
 
     def __repr__(self) -> str:
         kind = (
@@ -314,9 +344,19 @@ class PseudoExpectation:
         sparse = "" if self.functional.complete else ", sparse"
         objective = self.problem.objective
         known = objective is not None and objective.degree <= self._reach and self.functional.complete
-        value = f", E[objective] = {self._mean(self._floats, objective):.10g}" if known else ""
+        value = f", E[objective] = {self._mean(self.floats, objective):.10g}" if known else ""
         size = f"degree {self.degree} in {len(self.problem.variables)} variables"
         return f"<PseudoExpectation of {size}, {kind}{sparse}{value}>"
+
+
+def _without_means(problem: Problem) -> Problem:
+    """Conditions on moments bind a distribution, not its single points or what reweighting makes of it."""
+    if not problem.has_means:
+        return problem
+    parts = {
+        key: [item for item in getattr(problem, key) if not item.is_mean] for key in ("constraints", "claims")
+    }
+    return problem.replace(**parts)
 
 
 def _for_users(matrix: np.ndarray) -> np.ndarray:

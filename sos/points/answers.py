@@ -7,13 +7,30 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
 
-from sos.algebra import to_fraction
+from sos.algebra import Problem, to_fraction
 from sos.algebra.polynomial import shorten
 from sos.points.solution import Solution
 
 Extraction = Literal[
     "flat", "not_flat", "continuum", "infeasible_points", "not_attained", "not_optimal", "sparse"
 ]
+
+
+def listing(items: list[str], most: int = 24) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return "{" + ", ".join(items[:most]) + more + "}"
+
+
+def members_text(problem: Problem, point: Mapping[Hashable, float]) -> str | None:
+    """A point of bits as its set, and one of signs by its sides. None for a short or any other point."""
+    if len(point) <= 4 or not set(point.values()) <= {0, 1, -1}:
+        return None
+    plus, minus = (
+        listing([problem.label_text(name) for name in point if point[name] == side]) for side in (1, -1)
+    )
+    if -1 not in point.values():
+        return f"the set {plus}"
+    return f"+1 on {plus} and -1 {f'on {minus}' if 0 in point.values() else 'elsewhere'}"
 
 
 class Answer(Mapping[Hashable, float]):
@@ -50,7 +67,9 @@ class Answer(Mapping[Hashable, float]):
     def __repr__(self) -> str:
         value = "" if self.value is None else f" of value {self.value:.10g}"
         parts = (f"{self._problem.label_text(label)}={x:.8g}" for label, x in islice(self.items(), 100))
-        return f"<Solution{value}: {shorten(', '.join(parts), 200)}>"
+        return (
+            f"<Solution{value}: {members_text(self._problem, self.point) or shorten(', '.join(parts), 200)}>"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """A problem in floating point, and the shapes of constraint that have a search of their own."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from sos.relaxation.domain import Kind
 from sos.relaxation.ring import Ring, Terms
 
 ROUNDOFF = 2e-15  # of a polynomial's value, relative to the sum of its terms' sizes
+_EIGENVALUE_ERROR = 1e-13
 DISTANCE = 1e-9  # how far, relatively, a solution may lie from a continuous constraint
 
 
@@ -55,6 +58,26 @@ class FloatProblem:
         self.is_equality = np.ones(self.constraints.count, bool)
         self.is_equality[len(self.equalities) : self.general.count] = False
         self.places = {name: i for i, name in enumerate(problem.variables)}
+        self.denominator = problem.denominator and PolynomialBatch.of([problem.denominator], ring)
+        self.matrices = {
+            number: PolynomialBatch.of(list(problem.system[number].entries), ring)
+            for number in self.domain.inequalities
+            if problem.system[number].matrix
+        }
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        """The cost at each point, over its denominator. It is infinite where that is not positive."""
+        if not self.denominator:
+            return self.cost(points)[:, 0]
+        below = self.denominator(points)[:, 0]
+        return np.divide(self.cost(points)[:, 0], below, out=np.full(len(points), np.inf), where=below > 0)
+
+    def matrices_at(self, points: np.ndarray) -> Iterator[np.ndarray]:
+        for entries in self.matrices.values():
+            size = math.isqrt(entries.count)
+            yield np.nan_to_num(entries(points), nan=-1e100, posinf=1e100, neginf=-1e100).reshape(
+                -1, size, size
+            )
 
     def _pair_rules(self) -> PolynomialBatch:
         pairs, switches = self.domain.zero_pairs + 1, self.domain.switches + 1
@@ -116,6 +139,8 @@ class FloatProblem:
         else:  # one sparse product tests all the zero pairs, of which a graph has thousands
             stack, used, reach = self.general, np.abs(points), np.zeros(1)
             apart = ~(used * (self._zero_pairs @ used.T).T).any(axis=1)
+        for values in map(np.linalg.eigvalsh, self.matrices_at(points)):
+            apart &= values[:, 0] >= -_EIGENVALUE_ERROR * np.abs(values).max(axis=1)
         slack = ROUNDOFF * stack.sizes(points) + DISTANCE * reach
         return apart & (np.isfinite(slack) & (self.violations(stack(points)) <= slack)).all(axis=1)
 

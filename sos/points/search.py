@@ -12,6 +12,7 @@ from sos.budget import afford, checkpoint
 from sos.points.annealing import Annealing
 from sos.points.descent import Descent
 from sos.points.problem import FloatProblem
+from sos.points.restating import Restating
 from sos.points.solution import Solution
 from sos.points.sphere import Sphere
 from sos.points.supports import Supports
@@ -59,6 +60,8 @@ class LocalSearch:
     @cached_property
     def _method(self) -> Method:
         system, rng = self.system, self.rng
+        if system.denominator or system.matrices:
+            return Restating(system, lambda plain: LocalSearch(plain, Ring(plain), int(rng.integers(2**31))))
         if not system.free.any():
             return Annealing(system, rng) if Annealing.suits(system) else Tabu(system, rng)
         return Sphere.recognise(system, rng) or Supports.recognise(system, rng) or Descent(system, rng)
@@ -105,7 +108,7 @@ class LocalSearch:
         system = self.system
         points = self._distinct(system.snap(points[np.isfinite(points).all(axis=1)]))
         points = points[system.feasible(points)]
-        costs = system.cost(points)[:, 0]
+        costs = system.values(points)
         improved = False
         for i in np.argsort(np.where(np.isfinite(costs), costs, np.inf), kind="stable")[:16]:
             if not np.isfinite(costs[i]) or (self.best and costs[i] >= self.best.cost - self._tolerance):
@@ -113,6 +116,7 @@ class LocalSearch:
             solution = Solution(points[i].copy(), float(costs[i]), system)
             if system.free.any() or not system.general.count or solution.exact is not None:
                 size = system.cost.sizes(points[i : i + 1])[0, 0]
+                size /= system.denominator(points[i : i + 1])[0, 0] if system.denominator else 1
                 inexact = 1e-12 * abs(solution.cost) + 1e-20 * min(1, system.cost.heights[0])
                 self._tolerance = 1e-14 * size + inexact * system.free.any()
                 self.best, self._ties, improved = solution, solution.values[None], True
@@ -155,7 +159,7 @@ class LocalSearch:
         leaders = _leaders(ties, _SAME_VALLEY)
         kept = leaders == np.arange(len(ties))
         middles = (ties[~kept] + ties[leaders[~kept]]) / 2
-        level = system.cost(middles)[:, 0] <= best.cost + self._tolerance
+        level = system.values(middles) <= best.cost + self._tolerance
         kept[~kept] = ~(level & system.feasible(middles) & (system.snap(middles) == middles).all(axis=1))
         return ties[kept]
 

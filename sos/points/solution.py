@@ -41,10 +41,7 @@ class Solution:
 
     @cached_property
     def exact_cost(self) -> Rational | None:
-        problem = self.system.problem
-        if self.exact is None:
-            return None
-        return problem.cost.evaluate(dict(zip(problem.variables, self.exact, strict=True)))
+        return None if self.exact is None else self.system.problem.cost_at(self.exact)
 
     def _candidates(self) -> Iterator[Point]:
         system, x = self.system, self.values
@@ -55,7 +52,7 @@ class Solution:
         for limit in (12, 1000, 100_000) if system.has_cost else (1, 12, 1000):
             fractions = [Fraction(value).limit_denominator(limit) for value in x.tolist()]
             simple = np.array([fractions], float)
-            if system.feasible(simple)[0] and system.cost(simple)[0, 0] <= allowed:
+            if system.feasible(simple)[0] and system.values(simple)[0] <= allowed:
                 yield tuple(map(to_rational, fractions))
         newton = Newton(system) if system.inequalities else None
         for margin in (0, 1e-14, 1e-12, 1e-9) if newton else (0,):

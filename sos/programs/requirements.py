@@ -119,6 +119,7 @@ def too_large() -> LimitError:
 def sum_of_squares(number: int, expression: Any, on: Any, degree: int | None) -> Requirement:
     """The requirement that a polynomial or a symmetric matrix is a sum of squares on a set."""
     region = Problem(constraints=[on])
+    region.require_plain("The set of a requirement")
     if any(map(is_unknown, region.variables)):
         raise InputError(
             "The set given by `on` holds an unknown, which its multiplier would multiply. Fix that unknown, "

@@ -48,7 +48,7 @@ class Violation(Reduction):
     def of_claim(cls, outer: Task) -> "Violation | None":
         """For a last claim h >= 0, v is -h."""
         problem = outer.problem
-        if not problem.claims or problem.claims[-1].is_equality:
+        if not problem.claims or problem.claims[-1].is_equality or problem.claims[-1].matrix:
             return None
         return cls(outer, {len(problem.system) - 1: -ONE}, "bounding the claim")
 
@@ -139,6 +139,8 @@ def _clauses(system: System) -> Iterator[tuple[int, Rational]]:
         checkpoint("reading the clauses")
         polynomial = system.problem.system[number].polynomial
         names = sorted(polynomial.names())
+        if system.problem.system[number].is_mean:
+            continue
         if len(names) <= _MAX_WIDTH and all(kinds[name] in _VALUES for name in names):
             terms = tuple((tuple(map(names.index, m)), value) for m, value in polynomial.terms.items())
             if peak := _peak(terms, tuple(kinds[name] for name in names)):

@@ -32,6 +32,8 @@ def one_hot_members(system: System, number: int) -> list[str] | None:
     """The bits that this equality adds up to 1, if it does."""
     terms, ring = system.problem.system[number].polynomial.terms, system.ring
     names = sorted(monomial[0] for monomial in terms if len(monomial) == 1)
+    if system.problem.system[number].is_mean:
+        return None
     if len(terms) != len(names) + 1 or any(terms[(name,)] != -terms.get((), ZERO) for name in names):
         return None
     return (

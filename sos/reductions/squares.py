@@ -21,8 +21,10 @@ WeightedRoot = tuple[Rational, Polynomial]  # w and r, for w r^2
 def typed_squares(task: Task) -> tuple[list[WeightedRoot], Rational] | None:
     """Those of a cost that is constant or was written as squares plus a constant, and that constant."""
     problem, sign = task.problem, 1 if task.problem.sense == "minimize" else -1
-    if problem.objective is None or not problem.objective.degree:
-        return None if problem.objective is None else ([], problem.cost.evaluate({}))
+    if not isinstance(problem.objective, Polynomial):
+        return None
+    if not problem.objective.degree:
+        return [], problem.cost.evaluate({})
     pairs, constant = problem.objective.typed_squares() or ([], 0)
     is_positive = pairs and all(sign * weight > 0 for weight, _ in pairs)
     return ([(sign * weight, root) for weight, root in pairs], sign * constant) if is_positive else None
@@ -33,9 +35,8 @@ class _LessSquares(Reduction):
 
     def __init__(self, outer: Task, pairs: list[WeightedRoot], cost: Polynomial) -> None:
         problem, self.pairs = outer.problem, pairs
-        goal = {str(problem.sense): cost if problem.sense == "minimize" else -cost}
         sparsity = outer.relaxation.sparsity or "none"
-        super().__init__(outer, replace(outer.about(problem.replace(**goal, symmetry=())), sparsity=sparsity))
+        super().__init__(outer, replace(outer.about(problem.with_cost(cost, symmetry=())), sparsity=sparsity))
 
     def lift(self, certificate: Certificate) -> Certificate | None:
         if not isinstance(proof := certificate.proof, Identity):

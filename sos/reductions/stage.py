@@ -18,7 +18,7 @@ class Stage:
 
     @property
     def root(self) -> Stage:
-        return self.parent.root if self.parent else self
+        return self.parent.root if self.parent and self.reduction and not self.reduction.is_root else self
 
     @property
     def reductions(self) -> tuple[Reduction, ...]:
@@ -30,4 +30,5 @@ class Stage:
 
     @property
     def keeps_value(self) -> bool:
-        return all(reduction.keeps_value for reduction in self.reductions)
+        """That of the root."""
+        return all(reduction.keeps_value for reduction in self.reductions[len(self.root.reductions) :])

@@ -7,6 +7,7 @@ where a has a lower degree than p. So a proof about the p(F) is one about the p,
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -15,7 +16,7 @@ from sos.algebra import Constraint, Polynomial, Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.budget import checkpoint
 from sos.certificate import Atom, Certificate, Curve, Functional, Identity, Moments, Points
-from sos.check.identity import collect, right_side
+from sos.check.identity import by_entries, collect, right_side
 from sos.check.rules import Rules
 from sos.conditioning.plain import decode, identity_of, to_plain
 from sos.conic import integers
@@ -56,7 +57,7 @@ class Substitution(Reduction):
     def apply(cls, outer: Task) -> "Substitution | None":
         if not outer.system.equalities:
             return None
-        polynomials = [outer.problem.cost, *(item.polynomial for item in outer.problem.system)]
+        polynomials = outer.problem.polynomials
         allowed = _SPARE_TERMS + _MAX_GROWTH * sum(len(p.coefficients) for p in polynomials)
         steps, values, count = list[_Step](), dict[str, Polynomial](), 0
         for step in _eliminate(outer, polynomials):
@@ -72,16 +73,15 @@ class Substitution(Reduction):
 
     def __init__(self, outer: Task, steps: list[_Step], values: dict[str, Polynomial]) -> None:
         self.steps, self.values, problem = {step.name: step for step in steps}, values, outer.problem
-        system = [Constraint(_put(values, item.polynomial), item.relation) for item in problem.system]
+        system = [item.mapped(partial(_put, values)) for item in problem.system]
         system = [Polynomial() >= 0 if _is_plainly_true(item) else item for item in system]  # numbers stay
-        goal = {str(problem.sense): _put(values, problem.objective)} if problem.objective is not None else {}
-        inner = problem.replace(
+        inner = problem.with_cost(
+            _put(values, problem.cost),
             variables=[name for name in problem.variables if name not in values],
             constraints=system[: len(problem.constraints)],
             claims=system[len(problem.constraints) :],
             labels=None,
             symmetry=(),
-            **goal,
         )
         super().__init__(outer, outer.about(inner))
 
@@ -151,14 +151,17 @@ class Substitution(Reduction):
         # The identity is 0 = squares + the sum of these polynomials times their factors + a constant.
         pairs = [(outer.system[number].polynomial, factor) for number, factor in proof.multipliers.items()]
         pairs += [(outer.cost, Polynomial.constant(-1))] * (certificate.claim.value is not None)
-        for square in proof.squares:
-            if (
-                square.constraint is not None
-                and outer.system[square.constraint] != inner.system[square.constraint]
-            ):
-                terms = collect(plain, right_side(plain, inner, Identity([replace(square, constraint=None)])))
-                factor = Polynomial(dict(zip(decode(plain, terms.monomials), terms.values, strict=True)))
-                pairs.append((outer.system[square.constraint].polynomial, factor))
+        changed = [
+            square
+            for square in proof.squares
+            if square.constraint is not None
+            and outer.system[square.constraint] != inner.system[square.constraint]
+        ]
+        forms, weights = by_entries(outer, changed)
+        for form in forms:
+            terms = collect(plain, right_side(plain, inner, Identity([replace(form, constraint=None)])))
+            factor = Polynomial(dict(zip(decode(plain, terms.monomials), terms.values, strict=True)))
+            pairs.append((weights[form.constraint or 0], factor))
         multipliers = defaultdict(Polynomial, proof.multipliers)
         for polynomial, factor in pairs:
             # Each step rewrites only the terms that hold its variable.
@@ -168,8 +171,8 @@ class Substitution(Reduction):
                 part = pending.pop(step)
                 self._sort(part.substitute({step.name: step.value}), pending)
                 multiple = step.quotient(part) * factor
-                for number, weight in step.weights.items():
-                    multipliers[number] -= multiple * weight
+                for number, share in step.weights.items():
+                    multipliers[number] -= multiple * share
         return replace(proof, multipliers={number: part for number, part in multipliers.items() if part})
 
     def _sort(self, polynomial: Polynomial, pending: dict[_Step | None, Polynomial]) -> None:
@@ -189,14 +192,16 @@ def _present(steps: dict[str, _Step], polynomial: Polynomial) -> _Step | None:
 
 
 def _is_plainly_true(item: Constraint) -> bool:
-    return not item.polynomial.degree and item.holds_at({})
+    return not item.degree and item.holds_at({})
 
 
 def _eliminate(task: Task, polynomials: list[Polynomial]) -> Iterator[_Step]:
     """Gaussian elimination. A discrete variable goes only where that leaves the others a plain domain."""
     problem, domain = task.problem, task.system.ring.domain
     rows = {number: problem.system[number].polynomial for number in domain.equalities}
-    linear = {number: row for number, row in rows.items() if row.degree == 1}
+    linear = {
+        number: row for number, row in rows.items() if row.degree == 1 and problem.system[number].is_plain
+    }
     if not linear:
         return
     is_free = {name: not kind for name, kind in zip(problem.variables, domain.kinds, strict=True)}

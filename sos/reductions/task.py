@@ -80,6 +80,7 @@ class Reduction:
     name = "chosen rows"
     keeps_solutions = True  # the two problems' solutions correspond, by `point`
     keeps_value = True  # and so do the two relaxations' values and moments
+    is_root = False  # the plan treats the inner problem as it would a user's
     seeks_sign = False  # all that matters inside is whether the cost is positive
     completes_moments = False  # those of a sparse relaxation inside give a pseudo-expectation outside
     keeps_degree = True  # if not, the variables stay, and inner moments are too few for the outer task

@@ -6,7 +6,7 @@ import numbers
 from sos.algebra import Problem
 from sos.algebra.polynomial import shorten
 from sos.budget import GB, TooLarge, bytes_left, fits
-from sos.errors import InputError, LimitError
+from sos.errors import InputError, LimitError, naming_arguments
 from sos.relaxation.correlative import Cliques, correlative_layout
 from sos.relaxation.estimate import BYTES_PER_CELL, needed_bytes
 from sos.relaxation.layout import dense_layout
@@ -26,6 +26,7 @@ _SPLIT_SHARE = 0.6  # of the variables in the largest clique; past it, cliques s
 _TERMS_IN_CLIQUES, _TERMS_ALONE = 30, 12  # for each variable, up to which term sparsity is tried
 
 
+@naming_arguments
 def relax(problem: Problem, degree: int | None = None, *, sparsity: str = "auto") -> Relaxation:
     """The relaxation of a problem at an even degree, by default the least that covers it.
 
@@ -33,6 +34,11 @@ def relax(problem: Problem, degree: int | None = None, *, sparsity: str = "auto"
     `sparsity` is "none", "correlative" or "term"; "auto" is "none" unless that is too costly.
     """
     degree = require_degree(problem, degree)
+    if problem.denominator:
+        raise InputError(
+            "A quotient p/q has no single relaxation; sos solve bounds it by those of p - t*q. "
+            "Use that, or relax p - t*q for a number t."
+        )
     return choose(System(problem), degree, require_sparsity(sparsity))
 
 
@@ -76,10 +82,10 @@ def require_degree(problem: Problem, degree: int | None) -> int:
             f"Use degree {max(least, degree + 1)}."
         )
     if degree < least:
-        named = [("the objective", problem.cost)]
-        named += [(f"the constraint {shorten(str(item))}", item.polynomial) for item in problem.system]
-        name, polynomial = max(named, key=lambda pair: pair[1].degree)
-        cause = f"{name} has degree {polynomial.degree}" if polynomial.degree > 2 else "the least is 2"
+        named = [("the objective", problem.objective.degree if problem.objective else 0)]
+        named += [(f"the constraint {shorten(str(item))}", item.degree) for item in problem.system]
+        name, highest = max(named, key=lambda pair: pair[1])
+        cause = f"{name} has degree {highest}" if highest > 2 else "the least is 2"
         raise InputError(f"Degree {degree} is too small: {cause}. Use degree {least}.")
     return int(degree)
 

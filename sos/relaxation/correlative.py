@@ -120,7 +120,7 @@ def correlative_layout(cliques: Cliques) -> Layout:
         [
             (number, (clique, spare))
             for number in inside.get(clique, ())
-            if (spare := system.spare_degree(number, cliques.order(block.constraint))) >= 0
+            if (spare := system.kernel_degree(number, cliques.order(block.constraint))) >= 0
         ]
         for clique, block in blocks
     ]

@@ -51,6 +51,7 @@ def recognise(problem: Problem) -> Domain:
     place = {name: i for i, name in enumerate(problem.variables)}
     kinds = [Kind.FREE] * len(place)
     equalities = {i: item.polynomial.terms for i, item in enumerate(problem.system) if item.is_equality}
+    means = {i: equalities.pop(i) for i in list(equalities) if problem.system[i].is_mean}
     binomials = [
         (i, pair) for i, terms in equalities.items() if len(terms) == 2 and (pair := _binomial(terms))
     ]
@@ -82,7 +83,7 @@ def recognise(problem: Problem) -> Domain:
         kinds=np.array(kinds, np.int64),
         zero_pairs=zero_pairs,
         switches=np.array(switches, np.int64).reshape(-1, 2),
-        equalities=tuple(number for number, terms in equalities.items() if terms),
+        equalities=tuple(number for number, terms in (equalities | means).items() if terms),
         inequalities=tuple(
             i for i, item in enumerate(problem.system) if not item.is_equality and item.polynomial
         ),

@@ -64,6 +64,10 @@ class Frame:
         scales = {name: factor * self.scales.get(name, ONE) for name, kind in kinds if kind == Kind.FREE}
         return _keeping_rules(Frame(self.system, self.centres, scales))
 
+    def inverse(self) -> Frame:
+        centres = {name: -centre / self.scales.get(name, ONE) for name, centre in self.centres.items()}
+        return Frame(self.system, centres, {name: 1 / scale for name, scale in self.scales.items()})
+
     def _substituted(self, polynomial: Polynomial) -> Polynomial:
         return polynomial.substitute(self.forward) if self.forward else polynomial
 
@@ -101,16 +105,15 @@ class Frame:
         """Each with the number that it was divided by."""
         pairs = []
         for item in self.system.problem.system:
-            polynomial = self._substituted(item.polynomial)
-            divisor = round_size(_size(polynomial)) if _is_extreme(polynomial) else ONE
-            pairs.append((Constraint(polynomial / divisor, item.relation), divisor))
+            moved = item.mapped(self._substituted)
+            divisor = round_size(_size(moved.polynomial)) if _is_extreme(moved.polynomial) else ONE
+            pairs.append((moved.mapped(Polynomial.constant(1 / divisor).__mul__), divisor))
         return pairs
 
     @cached_property
     def problem(self) -> Problem:
         original, system = self.system.problem, [item for item, _ in self._constraints]
         cost, count = (self._cost - self.level) / self.unit, len(original.constraints)
-        goal = {original.sense: cost if original.sense == "minimize" else -cost} if original.sense else {}
         kept = [
             moves
             for moves in original.symmetry
@@ -120,7 +123,7 @@ class Frame:
                 for table in (self.centres, self.scales)
             )
         ]
-        return original.replace(constraints=system[:count], claims=system[count:], symmetry=kept, **goal)
+        return original.with_cost(cost, constraints=system[:count], claims=system[count:], symmetry=kept)
 
     def cost(self, value: Rational) -> Rational:
         """In the user's terms. `point`, `moments` and `certificate` map the same way."""
@@ -184,6 +187,7 @@ class Frame:
                 [part.substitute(self.backward) for part in square.basis],
                 square.gram.times(factors.get(square.constraint, unit)),
                 square.constraint,
+                square.components,
             )
             for square in proof.squares
         ]

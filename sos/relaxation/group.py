@@ -1,11 +1,12 @@
 """A problem's permutation symmetry: checked exactly, and acting on monomials and on cells."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from sos.algebra import Polynomial, Problem
+from sos.algebra import Constraint, Polynomial, Problem
 from sos.algebra.polynomial import shorten
 from sos.budget import checkpoint
 from sos.errors import InputError
@@ -22,10 +23,10 @@ class Permutation:
 
 def generators(problem: Problem) -> list[Permutation]:
     """The problem's generators, or an error that says which one fails to preserve what."""
-    if not problem.symmetry:
+    if not problem.symmetry or problem.has_matrices:
         return []
     numbers = {name: i for i, name in enumerate(problem.variables, 1)}
-    forms = [_form(item.polynomial, item.is_equality) for item in problem.system]
+    forms = [_form(item) for item in problem.system]
     copies: dict[object, list[int]] = {}
     for number, form in enumerate(forms):
         copies.setdefault(form, []).append(number)
@@ -36,11 +37,11 @@ def generators(problem: Problem) -> list[Permutation]:
             raise InputError(f"{name} changes the objective. Correct or remove it.")
         images = []
         for number, item in enumerate(problem.system):
-            image = _renamed(item.polynomial, moves)
-            if (targets := copies.get(_form(image, item.is_equality))) is None:
+            image = item.mapped(partial(_renamed, moves=moves))
+            if (targets := copies.get(_form(image))) is None:
                 raise InputError(
-                    f"{name} turns the constraint {shorten(str(item))} into {shorten(str(image))} "
-                    f"{'==' if item.is_equality else '>='} 0, which the problem lacks. Correct or remove it."
+                    f"{name} turns the constraint {shorten(str(item))} into {shorten(str(image))}, "
+                    "which the problem lacks. Correct or remove it."
                 )
             images.append(targets[copies[forms[number]].index(number) % len(targets)])
         variables = [0, *(numbers[moves.get(name, name)] for name in problem.variables)]
@@ -53,13 +54,18 @@ def _renamed(polynomial: Polynomial, moves: dict[str, str]) -> Polynomial:
     return Polynomial({tuple(sorted([moves.get(name, name) for name in key])): value for key, value in terms})
 
 
-def _form(polynomial: Polynomial, is_equality: bool) -> object:
+def _form(item: Constraint) -> object:
     """The same for all multiples of an equality, and for all positive multiples of an inequality."""
+    polynomial, is_equality = item.polynomial, item.is_equality
     if not polynomial.terms:
         return is_equality
     lead = polynomial.terms[max(polynomial.terms)]
     scale = lead if is_equality else abs(lead)
-    return is_equality, frozenset((key, value / scale) for key, value in polynomial.terms.items())
+    return (
+        is_equality,
+        item.is_mean,
+        frozenset((key, value / scale) for key, value in polynomial.terms.items()),
+    )
 
 
 def classes(count: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:

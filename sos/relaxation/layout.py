@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import nmod_mat
@@ -23,11 +23,24 @@ class Block:
     """A moment matrix on these monomials, localised by the inequality numbered `constraint` if any.
 
     With `combinations`, a matrix of integers, its rows are those combinations of the monomials.
+    On a matrix inequality, each row also has one of its `components`; until they are set, each has all.
     """
 
     basis: np.ndarray
     constraint: int | None = None
     combinations: np.ndarray | None = None
+    components: np.ndarray | None = None
+
+    def on(self, kept: np.ndarray) -> "Block":
+        components = None if self.components is None else self.components[kept]
+        return replace(self, basis=self.basis[kept], components=components)
+
+    def repeated(self, copies: int) -> "Block":
+        if copies == 1 or self.components is not None:
+            return self
+        mixing = None if self.combinations is None else np.kron(np.eye(copies, dtype=int), self.combinations)
+        components = np.repeat(np.arange(copies), len(self.basis))
+        return Block(np.tile(self.basis, (copies, 1)), self.constraint, mixing, components)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +87,7 @@ def dense_layout(
         kernel = [
             Equation(terms, basis(spare, limit), number)
             for number, terms in system.equalities.items()
-            if drop and (spare := system.spare_degree(number, order)) >= 0
+            if drop and (spare := system.kernel_degree(number, order)) >= 0
         ]
         rows = independent_rows(ring, basis(order, limit), kernel, system.is_bounded)
         return split_by(rows, sign_class(rows))

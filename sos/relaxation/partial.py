@@ -62,7 +62,8 @@ def chosen_layout(system: System, degree: int, rows: np.ndarray, most: int) -> L
     blocks = list(map(Block, bases))
     for number in system.inequalities:
         order = system.spare_degree(number, degree) // 2
-        blocks += [Block(part, number) for part in _classes(system, rows[degrees(rows) <= order])]
+        parts = _classes(system, rows[degrees(rows) <= order])
+        blocks += [Block(part[: max(1, most // system.copies(number))], number) for part in parts]
     return _with_equations(system, degree, blocks)
 
 
@@ -195,7 +196,7 @@ def _without_kernel(system: System, degree: int, block: Block) -> Block:
         return block
     keys, top, kernel = ring.keys(basis, width), int(degrees(basis).max()), []
     for number, terms in system.equalities.items():
-        if (spare := system.spare_degree(number, top)) >= 0:
+        if (spare := system.kernel_degree(number, top)) >= 0:
             fitting = without_repeats(
                 ring, widen(np.vstack([0 * basis[:1], basis[degrees(basis) <= spare]]), spare)
             )

@@ -166,8 +166,7 @@ class Pruning(RowPruning):
             return original
         masks = np.split(self.rows, tables.blocks.row_starts[1:-1])
         blocks = [
-            part if kept.all() else replace(part, basis=part.basis[kept])
-            for part, kept in zip(tables.parts, masks, strict=False)
+            part if kept.all() else part.on(kept) for part, kept in zip(tables.parts, masks, strict=False)
         ]
         masks = np.split(self.equations, tables.equation_starts[1:-1])
         equations = [

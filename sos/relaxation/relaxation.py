@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,10 @@ class Relaxation:
     """The semidefinite program of `problem` at `degree`. Make one with `sos.relax`."""
 
     def __init__(self, system: System, degree: int, layout: Layout) -> None:
+        if system.matrices:
+            layout = replace(
+                layout, blocks=[part.repeated(system.copies(part.constraint)) for part in layout.blocks]
+            )
         self.system, self.degree, self.layout = system, degree, layout
         self.problem, self.ring = system.problem, system.ring
 
@@ -128,10 +133,11 @@ class Relaxation:
     def to_cvxpy(self) -> Any:
         """The moment side as a cvxpy problem, whose value is the relaxation's.
 
-        Its one variable holds the moments. `problem.expectation(p)` is the expression E[p], with which
-        constraints or another objective can be added. Always name the solver when solving it.
+        Its one variable holds the moments. `problem.expectation(p)` is the expression E[p], of a
+        polynomial or an array, with which constraints or another objective can be added. Always name the
+        solver when solving it. `problem.pseudo_expectation` then holds the moments.
         """
-        from sos.relaxation.cvxpy_view import MomentProblem
+        from sos.moments.cvxpy_view import MomentProblem
 
         if self.sparsity:
             return MomentProblem(self)

@@ -107,7 +107,8 @@ def linear_bounds(system: System) -> dict[str, tuple[Bound, Bound]]:
     }
     for number in system.inequalities:
         polynomial = system.problem.system[number].polynomial
-        if polynomial.degree == 1 and len(names := polynomial.names()) == 1 and names <= free:
+        is_linear = polynomial.degree == 1 and system.problem.system[number].is_plain
+        if is_linear and len(names := polynomial.names()) == 1 and names <= free:
             (name,) = names
             slope = polynomial.terms[(name,)]
             end, known = -polynomial.terms.get((), 0) / slope, sides.get((name, slope > 0))

@@ -1,5 +1,6 @@
 """A problem as arrays, with the structure that every degree's relaxation shares."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, repeat
@@ -26,20 +27,34 @@ class System:
         self.cost = self.ring.terms(problem.cost)
         self.equalities = self._reduced(self.ring.domain.equalities)
         self.inequalities = self._reduced(self.ring.domain.inequalities)
+        self.matrices = {  # the entries, row by row
+            number: self.ring.terms_of_each(problem.system[number].entries)
+            for number in self.inequalities
+            if problem.system[number].matrix
+        }
 
     def _reduced(self, numbers: tuple[int, ...]) -> dict[int, Terms]:
         polynomials = [self.problem.system[number].polynomial for number in numbers]
         reduced = dict(zip(numbers, self.ring.terms_of_each(polynomials), strict=True))
         return {number: terms for number, terms in reduced.items() if len(terms.exact)}
 
+    def copies(self, constraint: int | None) -> int:
+        """How many rows each monomial has in a block of this inequality."""
+        return 1 if constraint not in self.matrices else math.isqrt(len(self.matrices[constraint or 0]))
+
     def spare_degree(self, constraint: int, degree: int) -> int:
         """The degree left for a constraint's multiplier. Degrees are measured before reduction."""
-        return degree - self.degrees[constraint]
+        spare = degree - self.degrees[constraint]
+        return min(spare, 0) if self.problem.system[constraint].is_mean else spare
+
+    def kernel_degree(self, equality: int, order: int) -> int:
+        """Of its multiples that lie in the kernel of a block on rows of this degree. A mean has none."""
+        return -1 if self.problem.system[equality].is_mean else self.spare_degree(equality, order)
 
     @cached_property
     def degrees(self) -> list[int]:
         least = chain(self._least_degrees, repeat(0))
-        return [max(item.polynomial.degree, next(least)) for item in self.problem.system]
+        return [max(item.degree, next(least)) for item in self.problem.system]
 
     @cached_property
     def has_only_odd_inequalities(self) -> bool:
@@ -56,6 +71,8 @@ class System:
         found = []
         for number, terms in (self.equalities | self.inequalities).items():
             monomials, values = terms.monomials, terms.floats
+            if not self.problem.system[number].is_plain:
+                continue
             if monomials.shape[1] != 2 or len(values) < 2 or (monomials[:, 0] != monomials[:, 1]).any():
                 continue
             squares = monomials[:, 0] != 0

@@ -10,7 +10,7 @@ from sos.budget import checkpoint
 from sos.conic.program import ConicProgram, Entries
 from sos.conic.sdp import Blocks
 from sos.relaxation.layout import Layout, expand
-from sos.relaxation.ring import Terms, widen
+from sos.relaxation.ring import widen
 from sos.relaxation.system import System
 
 
@@ -81,15 +81,15 @@ class Tables:
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[places] == keys, places, -1)
 
-    def _register(self, terms: Terms, constraint: int | None) -> int:
+    def _register(self, exact: np.ndarray, constraint: int | None) -> int:
         """Number a constraint's coefficients, scaled by a power of 2 if they are far from 1."""
-        largest = max(map(abs, terms.exact))
+        largest = max(map(abs, exact))
         exponent = largest.p.bit_length() - largest.q.bit_length()
         factor = ONE if constraint is None or 0 <= exponent <= 8 else Rational(2) ** -exponent
         self.factors[constraint] = factor
-        self._exact.append(terms.exact * factor)
-        self._term_count += len(terms.exact)
-        return self._term_count - len(terms.exact)
+        self._exact.append(exact * factor)
+        self._term_count += len(exact)
+        return self._term_count - len(exact)
 
     def _multiply_cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ring = self.system.ring
@@ -98,21 +98,39 @@ class Tables:
         cell, term = np.arange(len(left), dtype=np.int32), np.zeros(len(left), np.int32)
         used = sorted({part.constraint for part in self.parts if part.constraint is not None})
         if used:
-            weights = {number: self.system.inequalities[number] for number in used}
-            spans = {
-                number: (self._register(terms, number), len(terms.exact)) for number, terms in weights.items()
-            }
-            first, count = np.array([spans.get(part.constraint, (0, 1)) for part in self.parts]).T  # type: ignore[arg-type]
-            block = np.repeat(np.arange(len(self.parts)), self.blocks.sizes)[left]
-            cell = np.repeat(cell, count[block])
-            starts = np.cumsum(count[block]) - count[block]
-            term = ((first[block] - starts)[cell] + np.arange(len(cell))).astype(np.int32)
-            width = max(terms.monomials.shape[1] for terms in weights.values())
-            listed = [np.zeros((1, 0), ring.dtype), *(terms.monomials for terms in weights.values())]
-            factors = [factor[cell] for factor in factors]
-            factors.append(np.vstack([widen(monomials, width) for monomials in listed])[term])
+            first, count, listed = self._weights(used, left, right)
+            cell = np.repeat(cell, count)
+            term = ((first - np.cumsum(count) + count)[cell] + np.arange(len(cell))).astype(np.int32)
+            factors = [*(factor[cell] for factor in factors), listed[term]]
         products, alive = ring.multiply(*factors)
         return (cell, term, products) if alive.all() else (cell[alive], term[alive], products[alive])
+
+    def _weights(self, used: list[int], left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each cell, the first coefficient that localises it and their count; and all their monomials."""
+        system, starts = self.system, dict[int | None, int]({None: 0})
+        listed = [np.zeros((1, 0), system.ring.dtype)]
+        for number in used:
+            entries = system.matrices.get(number, [system.inequalities[number]])
+            self._register(np.concatenate([terms.exact for terms in entries]), number)
+            starts[number] = len(listed)
+            listed += [terms.monomials for terms in entries]
+        pairs = [(starts[part.constraint], system.copies(part.constraint)) for part in self.parts]
+        start, copies = np.repeat(pairs, self.blocks.sizes, axis=0).T
+        components = np.zeros(self.blocks.row_count, int)
+        for part, own in (
+            zip(self.parts, self.blocks.split(components), strict=True) if system.matrices else ()
+        ):
+            own[:] = 0 if part.components is None else part.components
+        entry, counts = (
+            (start + copies * components)[left] + components[right],
+            np.array(list(map(len, listed))),
+        )
+        width = max(monomials.shape[1] for monomials in listed)
+        return (
+            (np.cumsum(counts) - counts)[entry],
+            counts[entry],
+            np.vstack([widen(m, width) for m in listed]),
+        )
 
     def _multiply_equations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, terms = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
@@ -121,7 +139,7 @@ class Tables:
             checkpoint("building the relaxation")
             multiple, term, product = expand(self.system.ring, equation)
             rows.append(start + multiple)
-            terms.append(self._register(equation.polynomial, equation.constraint) + term)
+            terms.append(self._register(equation.polynomial.exact, equation.constraint) + term)
             products.append(widen(product, self.degree))
         return np.concatenate(rows), np.concatenate(terms), np.vstack(products)
 

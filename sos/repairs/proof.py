@@ -62,6 +62,11 @@ class Proof:
                 f"This holds no sum-of-squares identity: it claims {candidate.claim.kind}. "
                 "For moments, use sos.PseudoExpectation."
             )
+        candidate.problem.require_plain("Repairing a proof")
+        if candidate.products:
+            raise InputError(
+                "A proof with products cannot be repaired. List them as constraints of the problem."
+            )
         self.candidate, self.identity, self.is_exact = candidate, candidate.proof, is_exact
 
     @classmethod
