@@ -127,12 +127,12 @@ def clique(run: Run) -> Any:
 def xor(run: Run) -> Any:
     """Every trial ends in a checked refutation or a checked pseudo-expectation."""
     figure, (left, right) = panels(2, "Refuting random 3XOR (95% intervals)")
-    for degree, sizes in ((4, [50, 100, 200, 400, 800, 1600, 3200]), (6, [50, 100, 200, 400])):
+    for degree, sizes in ((4, [50, 100, 200, 400, 800, 1600, 3200]), (6, [50, 100, 200])):
         crossings = []
         for n in sizes:
-            middle = max(0.95, 0.3 * n**0.27) if degree == 4 else 0.95
+            middle = max(0.95, 0.044 * n**0.5) if degree == 4 else 0.95
             densities = [round(middle * 1.08**step, 2) for step in range(-3, 4)]
-            grid = {"density": densities, "trials": 20 if n <= 800 else 8, "planted": False}
+            grid = {"density": densities, "trials": 20 if n <= 800 else 6, "planted": False}
             groups = run(f"degree-{degree}-{n}", "parity", n, degree, **grid)
             statuses = {status for group in groups for status in group.values("status")}
             if statuses - {"infeasible", "not_refuted"}:

@@ -40,4 +40,5 @@ def _generate(arguments: argparse.Namespace) -> None:
     law = "planted" if arguments.planted else "null"
     side = "least" if instance.problem.sense == "maximize" else "most"
     print(f"Wrote {printable(arguments.out)}: a {law} instance of {describe(model)}.")
-    print(f"With 99% probability a planted solution has a value of at {side} {instance.threshold:.6g}.")
+    if instance.problem.sense:
+        print(f"With 99% probability a planted solution has a value of at {side} {instance.threshold:.6g}.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sos.algebra import Polynomial, Problem, to_constraint, to_polynomial, variables
+from sos.algebra import Polynomial, Problem, to_constraint, to_polynomial
 from sos.algebra.conversion import to_constraints
 from sos.algebra.names import require_name
 from sos.algebra.numbers import ONE
@@ -111,13 +111,8 @@ class Program:
         given = to_constraint(constraint)
         if given.is_mean:
             raise InputError("An SOS program has no moments. For a condition on a mean, use sos.Problem.")
-        if given.matrix:  # M >> 0 says that the form u' M u is not negative
-            taken = set().union(
-                *(p.names() for p in [*given.entries, *Problem(constraints=[on]).polynomials])
-            )
-            stem = "u" * (1 + max(map(len, taken), default=0))
-            u = variables(stem, len(given.matrix))
-            return self.require_sos(u @ np.array(given.matrix, object) @ u, on, degree and degree + 2)
+        if given.matrix:
+            return self.require_sos(given.matrix, on, degree)
         if not given.is_equality:
             return self.require_sos(given.polynomial, on, degree)
         if Problem(constraints=[on]).constraints or degree is not None:
