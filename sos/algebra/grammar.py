@@ -16,15 +16,15 @@ from typing import TypeVar
 from sos.algebra.constraint import Constraint
 from sos.algebra.matrices import semidefinite
 from sos.algebra.mean import MIXED, NOT_LINEAR
-from sos.algebra.numbers import Rational
+from sos.algebra.numbers import ZERO, Rational
 from sos.algebra.parser import Parser, read_expanded
-from sos.algebra.polynomial import Polynomial
+from sos.algebra.polynomial import Coefficients, Polynomial
 from sos.algebra.quotient import Quotient
 from sos.errors import InputError
 
 _RELATION = re.compile(" ([=<>]=) ")
 _RELATIONS = ("==", ">=", "<=")
-_MEAN = "[E]"
+_MEAN = "["  # begins the name of a mean
 
 Item = TypeVar("Item")
 
@@ -43,7 +43,8 @@ class _Conditions(Parser):
         self.has_means = self.is_inside = True
         inside, self.is_inside = self.sum(), False
         self.expect("]")
-        return self.multiply(inside, Polynomial.monomial([_MEAN]))
+        # Each mean has its own name. With one for all, E[x^2]*E[y^2] - E[x*y]^2 would cancel unseen.
+        return self.multiply(inside, Polynomial.monomial([f"{_MEAN}{len(self.tokens)}"]))
 
     def expect(self, token: str) -> None:
         if self.tokens[-1] != token:
@@ -69,12 +70,15 @@ class _Conditions(Parser):
     def without_marks(self, polynomial: Polynomial) -> Polynomial:
         if not self.has_means:
             return polynomial
-        if self.has_bare_variables or any(monomial.count(_MEAN) > 1 for monomial in polynomial.terms):
-            self.fail(MIXED if self.has_bare_variables else NOT_LINEAR)
-        return Polynomial.from_terms(
-            ([name for name in monomial if name != _MEAN], value)
-            for monomial, value in polynomial.terms.items()
-        )
+        if self.has_bare_variables:
+            self.fail(MIXED)
+        total: Coefficients = {}
+        for marked, value in polynomial.terms.items():
+            monomial = tuple(name for name in marked if not name.startswith(_MEAN))
+            if len(marked) - len(monomial) > 1:
+                self.fail(NOT_LINEAR)
+            total[monomial] = self.bounded(total.get(monomial, ZERO) + value)
+        return Polynomial.from_sums(total)
 
     def matrix_inequality(self) -> Constraint:
         larger, relation = self.matrix(), self.tokens[-1]
