@@ -3,13 +3,12 @@
 import dis
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations, pairwise, product
 from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 
-from sos.algebra.arrays import exact_array, is_sparse
 from sos.algebra.constraint import Constraint
 from sos.algebra.mean import MIXED, Mean
 from sos.algebra.names import shorten
@@ -36,14 +35,18 @@ def semidefinite(rows: list[list[Any]], is_mean: bool = False) -> Constraint:
         return Constraint(rows[0][0], ">=", is_mean)
     # An irregular vector keeps the entries' terms from cancelling.
     v = [Rational(1021 + (37 * k * k + 11 * k) % 509, 1024 * round(size**0.5)) for k in range(size)]
-    form: Any = sum(
-        entry * (a * b) for row, a in zip(rows, v, strict=True) for entry, b in zip(row, v, strict=True)
+    form = rows[0][0].from_terms(
+        (monomial, value * v[i] * v[j])
+        for i, j in product(range(size), repeat=2)
+        for monomial, value in rows[i][j].terms.items()
     )
     return Constraint(form, ">=", is_mean, tuple(map(tuple, rows)))
 
 
 def dominates(larger: Any, smaller: Any) -> Constraint:
     """What `larger >> smaller` gives. Each is a matrix, or the number 0."""
+    from sos.algebra.arrays import exact_array, is_sparse  # checking a file does without them
+
     sides = [np.asarray(side.toarray() if is_sparse(side) else side) for side in (larger, smaller)]
     if any(side.ndim == 0 and not (is_number(side.item()) and side.item() == 0) for side in sides):
         raise InputError("One side of >> is a matrix and the other is not. Use 0, or t * np.eye(n) for t.")

@@ -57,8 +57,11 @@ def read_parts(
     claim = fields(data["claim"], "the claim", ("kind",), ("value",))
     value = None if claim.get("value") is None else to_fraction(read_number(claim["value"]))
     problem = Problem.from_dict(data["problem"])
-    if data["version"] == 1 and not problem.is_plain:
-        malformed("a quotient, a mean or a matrix inequality needs version 2")
+    if data["version"] == 1:
+        texts = [*data["problem"].get("constraints", ()), *data["problem"].get("claims", ())]
+        has_marks = any("[" in text or ">>" in text or "<<" in text for text in texts)
+        if has_marks or problem.denominator or len(texts) < len(problem.system):
+            malformed("a quotient, a mean, a matrix inequality or a range needs version 2")
     reader = _Reader(problem, degree, data)
     stated, optimum = Claim(typed(claim["kind"], str, "a kind"), value), None
     if "optimum" in data:

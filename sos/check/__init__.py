@@ -6,6 +6,7 @@ Read it in this order:
     core         which proof may support which claim
     statement    whether two problems are the same
     wellformed   shapes, types and indices
+    products     products of two inequalities, as further constraints
     monomials    arrays of monomials
     rules        rewrite rules and normal forms
     identity     bounds and refutations

@@ -4,6 +4,7 @@ At a solution the right side is not negative, so neither is the target. The chec
 from the claim, and compares every coefficient of the two sides.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, combinations_with_replacement
@@ -161,9 +162,9 @@ def by_entries(problem: Problem, squares: Sequence[Square]) -> tuple[list[Square
             np.array(square.components),
             square.gram.dense(),
         )
-        require_numbers(
-            4 * gram.size**2, bits := gram.scale.height_bits(), arithmetic(4 * gram.size**2, bits)
-        )
+        counts = Counter(square.components).values()
+        formed = max(4 * gram.size**2, len(counts) * sum(count**2 for count in counts))
+        require_numbers(formed, bits := gram.scale.height_bits(), arithmetic(formed, bits))
         cells = gram.to_rationals()
         for a, b in combinations_with_replacement(sorted(set(square.components)), 2):
             spend(100_000)

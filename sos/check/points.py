@@ -1,13 +1,15 @@
 """Proofs made of true solutions: a distribution on some, or a curve along which the cost is unbounded."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from math import prod
+from operator import methodcaller
 
+import numpy as np
 from flint import fmpq_poly
 
-from sos.algebra import Polynomial, Problem, Rational
+from sos.algebra import Constraint, Polynomial, Problem, Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Atom, Certificate, Curve, Points
 from sos.certificate.limits import (
@@ -20,6 +22,7 @@ from sos.certificate.limits import (
     spend,
 )
 from sos.check.moments import check_value
+from sos.check.psd import integers_are_psd
 from sos.check.verdict import Rejected, number_text
 
 
@@ -43,15 +46,24 @@ def mean_cost(problem: Problem, atoms: Sequence[Atom]) -> tuple[Rational, Ration
         )
 
     for k, point in enumerate(points):
+        at_point = methodcaller("evaluate", point)
         for number, item in enumerate(problem.system):
-            if not (item.is_mean or item.holds_at(point)):
+            if not (item.is_mean or _holds(item, at_point)):
                 raise Rejected("solution", f"point {k} violates constraint {number}")
         if problem.denominator and problem.denominator.evaluate(point) <= 0:
             raise Rejected("denominator", f"it is not positive at point {k}")
     for number, item in enumerate(problem.system):
-        if item.is_mean and not item.mapped(lambda part: Polynomial.constant(mean(part))).holds_at({}):
+        if item.is_mean and not _holds(item, mean):
             raise Rejected("solution", f"the points' mean violates constraint {number}")
     return mean(problem.cost), mean(problem.denominator) if problem.denominator else ONE
+
+
+def _holds(item: Constraint, value: Callable[[Polynomial], Rational]) -> bool:
+    """Whether the constraint holds with this value for each of its polynomials."""
+    if item.matrix:
+        integers = clear_denominators(list(map(value, item.entries)))[0]
+        return integers_are_psd(np.array(integers, object).reshape(len(item.matrix), -1))
+    return bool(value(item.polynomial) == 0 if item.is_equality else value(item.polynomial) >= 0)
 
 
 def check_curve(certificate: Certificate, proof: Curve) -> None:
@@ -95,11 +107,5 @@ def _require_affordable(problem: Problem, points: int, order: int, bits: int, co
     require_within(points * (4 * len(polynomials) + products // 4), MAX_WORDS, "words of exact numbers")
     coefficients = common_bits(value for polynomial in polynomials for value in polynomial.coefficients)
     sums = arithmetic(len(lengths), coefficients + max(lengths, default=0) * common) / 2
-    for size in (
-        len(item.matrix) for item in problem.system if item.matrix
-    ):  # for characteristic polynomials
-        length = size * (64 + coefficients + max(lengths, default=0) * max(bits, common))
-        require_within(work := points * size**3 * (1 + length // 64), 100 * MAX_WORDS, "steps on a matrix")
-        spend(5 * work)
     each = min(40 + (order + 1) * bits / 8, 250)  # nanoseconds for a word; short factors are quick
     spend(points * (4000 * len(polynomials) + 500 * sum(lengths) + each * products + sums))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sos.algebra import Constraint
 from sos.certificate import Certificate
-from sos.certificate.limits import arithmetic, height, require_numbers
+from sos.certificate.limits import arithmetic, common_bits, height, require_numbers
 from sos.check.verdict import Rejected
 
 
@@ -19,7 +19,8 @@ def with_products(certificate: Certificate) -> Certificate:
             raise Rejected("degree", f"the product {list(pair)} has degree {degree}, above the stated one")
         g, h = (item.polynomial for item in items)
         count, bits = 8 + len(g.terms) * len(h.terms), height(g.coefficients) + height(h.coefficients)
-        require_numbers(count, bits, count * (1000 + 50 * degree) + arithmetic(count, bits))
+        sums = max(bits, common_bits([*g.coefficients, *h.coefficients]) // 2)
+        require_numbers(count, bits, count * (1000 + 50 * degree) + arithmetic(count, sums))
         products.append(Constraint(g * h, ">="))
     if not products:
         return certificate
