@@ -1,19 +1,22 @@
 """A slow second checker for identities, optima, moments, vectors and points, after certificates/FORMAT.md.
 
 It uses only the standard library. A polynomial is a dict from sorted tuples of positions to Fractions.
+A constraint is a matrix of polynomials, most often of one row.
 """
 
 import base64
+import copy
 import re
-from collections import Counter
+from collections import Counter, namedtuple
 from fractions import Fraction
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from math import comb, prod
 
 DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 NAME = r"[^\W\d]\w*"
 KINDS = ("lower_bound", "upper_bound", "infeasible", "pseudo_expectation", "no_bound")
 SIGN, BIT, TERNARY = (2, 0), (2, 1), (3, 1)
+Constraint = namedtuple("Constraint", "is_equality rows is_mean")
 
 
 class Malformed(Exception):
@@ -83,7 +86,12 @@ def degree(p):
     return max(map(len, p), default=0)
 
 
-def parse(text, names):
+def degree_of(item):
+    return max(degree(p) for row in item.rows for p in row)
+
+
+def parse(text, names, divisors=None):
+    """With a list for them, divisor k gives the unknown -1 - k, which stands for its reciprocal."""
     tokens = ["", *reversed(re.findall(rf"{NAME}|{DECIMAL}|\*\*|\S", str(text)))]
     need(type(text) in (str, int))
 
@@ -97,10 +105,17 @@ def parse(text, names):
         need(p and not degree(p))
         return constant(1 / p[()])
 
+    def reciprocal(p):
+        if divisors is None or not degree(p):
+            return inverse(p)
+        if p not in divisors:
+            divisors.append(p)
+        return {(-1 - divisors.index(p),): Fraction(1)}
+
     def product():
         result = signed()
         while tokens[-1] in ("*", "/"):
-            result = times(result, signed() if tokens.pop() == "*" else inverse(signed()))
+            result = times(result, signed() if tokens.pop() == "*" else reciprocal(signed()))
         return result
 
     def signed():
@@ -131,6 +146,71 @@ def parse(text, names):
     result = summed()
     need(tokens == [""])
     return result
+
+
+def parse_quotient(text, names):
+    """The numerator and the denominator, which is None for a polynomial."""
+    p, q = parse(text, names, divisors := []), constant(1)
+    for k, divisor in reversed(list(enumerate(divisors))):
+        most, sides = max(m.count(-1 - k) for m in [(), *p, *q]), []
+        for side in (p, q):
+            terms = []
+            for m, value in side.items():
+                terms.append({tuple(x for x in m if x != -1 - k): value})
+                for _ in range(most - m.count(-1 - k)):
+                    terms[-1] = times(terms[-1], divisor)
+            sides.append(add(*terms))
+        p, q = sides
+    need(q)
+    return (p, q if p else None) if degree(q) else (times(p, constant(1 / q[()])), None)
+
+
+def parse_constraints(text, names):
+    """Each mean is first read as a new unknown times what is inside it."""
+    mean = r"(?<!\w)E\s*\[([^][]*)\]"
+    insides, count = [parse(inside, names) for inside in re.findall(mean, text)], len(names)
+    unknowns = [f"{'_' * len(text)}{k}" for k in range(len(insides))]
+    if insides:
+        outside = re.findall(rf"{DECIMAL}|({NAME})", re.sub(mean, " ", text))
+        need(not any(outside))
+        waiting = zip(unknowns, re.findall(mean, text), strict=True)
+        text = re.sub(mean, lambda _: "({}*({}))".format(*next(waiting)), text)
+
+    def read(side):
+        return parse(side, names + unknowns)
+
+    def linear(p):
+        need(all(sum(x > count for x in m) <= 1 for m in p))
+        return collect((tuple(x for x in m if x <= count), value) for m, value in p.items())
+
+    def matrix(side):
+        if not (match := re.fullmatch(r"\s*\[\s*\[(.*)\]\s*\]\s*", side, re.S)):
+            need(not read(side))
+            return None
+        return [list(map(read, row.split(","))) for row in re.split(r"\]\s*,\s*\[", match[1])]
+
+    def constraint(is_equality, rows):
+        return Constraint(is_equality, rows, bool(insides) and any(degree(p) for row in rows for p in row))
+
+    parts = re.split("(==|<=|>=|>>|<<)", text)
+    if parts[1::2] in ([">>"], ["<<"]):
+        larger, smaller = map(matrix, parts[::2] if parts[1] == ">>" else parts[::-2])
+        size = len(larger or smaller or [0])
+        sides = [side or [[{}] * size] * size for side in (larger, smaller)]
+        need(all(len(line) == size for side in sides for line in [side, *side]))
+        rows = [
+            [linear(add(sides[0][a][b], minus(sides[1][a][b]))) for b in range(size)] for a in range(size)
+        ]
+        need(is_symmetric(rows))
+        return [constraint(False, rows)]
+    need(parts[1::2] in (["=="], ["<="], [">="], ["<=", "<="], [">=", ">="]))
+    sides = [linear(read(side)) for side in parts[::2]]
+    differences = [add(left, minus(right)) for left, right in pairwise(sides)]
+    return [constraint(parts[1] == "==", [[minus(p) if parts[1] == "<=" else p]]) for p in differences]
+
+
+def is_symmetric(matrix):
+    return matrix == [list(column) for column in zip(*matrix, strict=True)]
 
 
 def is_psd(matrix):
@@ -171,25 +251,42 @@ def read_matrix(data, size, version):
 class Statement:
     def __init__(self, data):
         need(data["format"] == "sos-certificate" and typed(data["version"], int) in (1, 2))
-        self.degree = typed(data["degree"], int)
+        self.version, self.degree = data["version"], typed(data["degree"], int)
         need(self.degree >= 0 and self.degree % 2 == 0)
         problem = keys(data["problem"], "variables", "minimize maximize constraints claims labels symmetry")
         self.names = names = [typed(name, str) for name in typed(problem["variables"], list)]
         need(len(set(names)) == len(names) and all(re.fullmatch(NAME, name) for name in names))
         need(not ("minimize" in problem and "maximize" in problem))
         self.sense = next((key for key in ("minimize", "maximize") if key in problem), None)
-        self.f = parse(typed(problem[self.sense], str), names) if self.sense else {}
+        self.f, self.q = parse_quotient(typed(problem[self.sense], str), names) if self.sense else ({}, None)
         self.system = []
         for text in typed(problem.get("constraints", []), list) + typed(problem.get("claims", []), list):
-            need(len(parts := re.split("(==|<=|>=)", typed(text, str))) == 3)
-            difference = add(parse(parts[0], names), minus(parse(parts[2], names)))
-            self.system.append((parts[1] == "==", minus(difference) if parts[1] == "<=" else difference))
+            self.system += (found := parse_constraints(typed(text, str), names))
+            need(self.version == 2 or (len(found) == 1 and not re.search(r"\[|>>|<<", text)))
+        need(self.version == 2 or not (self.q or "products" in data or "denominator" in data))
+        self.has_means = any(item.is_mean for item in self.system)
+        need(not (self.q and self.has_means))
+        outcomes = [self._add_product(*pair) for pair in self._pairs(data.get("products", []))]
+        self.products_hold = all(outcomes)
         self.kind, value = keys(data["claim"], "kind", "value")["kind"], data["claim"].get("value")
         self.value = None if value is None else number(value)
         need(self.kind in KINDS)
         need(self.kind == "pseudo_expectation" or (value is not None) == (self.kind in KINDS[:2]))
+        self.set_rules(data)
+
+    def _pairs(self, products):
+        need(all(len(typed(pair, list)) == 2 for pair in typed(products, list)))
+        return [[self.system[index(k, len(self.system))] for k in pair] for pair in products]
+
+    def _add_product(self, g, h):
+        self.system.append(Constraint(False, [[times(g.rows[0][0], h.rows[0][0])]], False))
+        are_plain = not any(item.is_equality or item.is_mean or len(item.rows) > 1 for item in (g, h))
+        return are_plain and degree_of(g) + degree_of(h) <= self.degree
+
+    def set_rules(self, data):
         self.reduced = typed(data.get("reduced", False), bool)
-        self._find_rules([g for is_equality, g in self.system if is_equality and self.reduced])
+        equalities = [item.rows[0][0] for item in self.system if item.is_equality and not item.is_mean]
+        self._find_rules(equalities if self.reduced else [])
 
     def _find_rules(self, equalities):
         def is_multiple(g, left, right):
@@ -234,20 +331,27 @@ class Statement:
         return [{m: 1} for m in monomials if self.normal(m) == m]
 
     def has_value(self, mean):
-        return self.kind == "pseudo_expectation" and (
-            self.value is None or (self.sense and self.value == mean)
+        """From a linear functional."""
+        below = mean(self.q or constant(1))
+        return (
+            self.kind == "pseudo_expectation"
+            and below > 0
+            and (self.value is None or (self.sense and self.value * below == mean(self.f)))
         )
 
 
 def identity_holds(s, data):
     squares, multipliers = [], {}
     for item in typed(data.get("squares", []), list):
-        basis = [
-            parse(text, s.names) for text in typed(keys(item, "basis gram", "constraint")["basis"], list)
+        keys(item, "basis gram", "constraint components")
+        basis, k = [parse(text, s.names) for text in typed(item["basis"], list)], item.get("constraint")
+        weight = Constraint(False, [[constant(1)]], False) if k is None else s.system[index(k, len(s.system))]
+        need(("components" in item) == (len(weight.rows) > 1))
+        components = [
+            index(a, len(weight.rows)) for a in typed(item.get("components", [0] * len(basis)), list)
         ]
-        k = item.get("constraint")
-        weight = (False, constant(1)) if k is None else s.system[index(k, len(s.system))]
-        squares.append((basis, read_matrix(item["gram"], len(basis), data["version"]), *weight))
+        need(len(components) == len(basis))
+        squares.append((basis, read_matrix(item["gram"], len(basis), s.version), weight, components))
     for item in typed(data.get("multipliers", []), list):
         k = index(keys(item, "constraint polynomial")["constraint"], len(s.system))
         multipliers[k] = add(multipliers.get(k, {}), parse(item["polynomial"], s.names))
@@ -255,25 +359,39 @@ def identity_holds(s, data):
     if s.kind == "infeasible":
         parts = [constant(1)]
     elif (s.kind, s.sense) in (("lower_bound", "minimize"), ("upper_bound", "maximize")):
-        excess = add(s.f, constant(-s.value))
+        if max(degree(s.f), degree(s.q or {})) > s.degree:
+            return False
+        excess = add(s.f, times(constant(-s.value), s.q or constant(1)))
         parts = [excess if s.kind == "upper_bound" else minus(excess)]
     else:
         return False
     for k, q in multipliers.items():
-        is_equality, g = s.system[k]
-        if not is_equality or (q and degree(q) + degree(g) > s.degree):
+        is_equality, ((g, *_), *_), is_mean = s.system[k]
+        if not is_equality or (is_mean and degree(q)) or (q and degree(q) + degree(g) > s.degree):
             return False
         parts.append(times(q, g))
-    for basis, gram, is_equality, h in squares:
-        if is_equality or (basis and 2 * max(map(degree, basis)) + degree(h) > s.degree):
+    for basis, gram, weight, components in squares:
+        if weight.is_equality or (basis and 2 * max(map(degree, basis)) + degree_of(weight) > s.degree):
             return False
-        if gram != [list(column) for column in zip(*gram, strict=True)]:
+        if not is_symmetric(gram) or (weight.is_mean and any(map(degree, basis))):
             return False
-        for left, row in zip(basis, gram, strict=True):
-            right = collect((m, q * a) for q, b in zip(row, basis, strict=True) for m, a in b.items())
-            parts.append(times(times(left, right), h))
-    holds = degree(parts[0]) <= s.degree and not s.reduce(add(*parts))
-    return holds and all(is_psd(gram) for _, gram, _, _ in squares)
+        for left, row, a in zip(basis, gram, components, strict=True):
+            for c, h in enumerate(weight.rows[a]):
+                cells = zip(row, basis, components, strict=True)
+                right = collect((m, q * value) for q, b, own in cells if own == c for m, value in b.items())
+                parts.append(times(times(left, right), h))
+    return not s.reduce(add(*parts)) and all(is_psd(gram) for _, gram, _, _ in squares)
+
+
+def denominator_holds(s, data):
+    if "denominator" not in data:
+        return not (s.q and s.kind in KINDS[:2])
+    part, below = keys(data["denominator"], "at_least", "squares multipliers reduced"), copy.copy(s)
+    below.kind, below.sense, below.f, below.q = "lower_bound", "minimize", s.q or {}, None
+    below.value = number(part["at_least"])
+    need(below.value > 0)
+    below.set_rules(part)
+    return identity_holds(below, part) and s.q and s.kind in KINDS[:2]
 
 
 def read_moments(s, data):
@@ -298,17 +416,19 @@ def moments_hold(s, data):
     def mean(p):
         return sum((value * moments.get(m, 0) for m, value in s.reduce(p).items()), Fraction(0))
 
-    if max(map(degree, [s.f, *(p for _, p in s.system)])) > s.degree:
+    if max(degree(s.f), degree(s.q or {}), *map(degree_of, s.system)) > s.degree:
         return False
-    if mean(constant(1)) != 1 or not s.has_value(mean(s.f)):
+    if mean(constant(1)) != 1 or not s.has_value(mean):
         return False
-    for is_equality, p in [*s.system, (False, constant(1))]:
-        if is_equality:
-            if any(mean(times(m, p)) for m in s.basis(s.degree - degree(p))):
+    for item in [*s.system, Constraint(False, [[constant(1)]], False)]:
+        room = 0 if item.is_mean else s.degree - degree_of(item)
+        if item.is_equality:
+            if any(mean(times(m, item.rows[0][0])) for m in s.basis(room)):
                 return False
         else:
-            basis = s.basis((s.degree - degree(p)) // 2)
-            if not is_psd([[mean(times(times(a, b), p)) for a in basis] for b in basis]):
+            basis = s.basis(room // 2)
+            lines = [(row, a) for row in item.rows for a in basis]
+            if not is_psd([[mean(times(times(a, b), p)) for p in row for b in basis] for row, a in lines]):
                 return False
     return True
 
@@ -327,18 +447,28 @@ def vectors_hold(s, data):
             return False
         moments |= {f"{names[i]}*{names[j]}": str(moment)} if i < j else {}
     are_signs = all(s.power.get(x) == SIGN for x in range(1, count))
-    are_rules = all(
-        not g or (len(g) == 2 and degree(g) == 2 and not s.reduce(g)) for equal, g in s.system if equal
-    )
-    return are_signs and are_rules and moments_hold(s, {"moments": moments})
+    equalities = [item.rows[0][0] for item in s.system if item.is_equality]
+    are_rules = all(not g or (len(g) == 2 and degree(g) == 2 and not s.reduce(g)) for g in equalities)
+    is_plain = not (s.q or s.has_means or any(len(item.rows) > 1 for item in s.system))
+    return is_plain and are_signs and are_rules and moments_hold(s, {"moments": moments})
 
 
 def at(p, point):
     return sum(value * prod(point[x] for x in m) for m, value in p.items())
 
 
-def is_solution(s, point):
-    return all(at(p, point) == 0 if equal else at(p, point) >= 0 for equal, p in s.system)
+def average(p, atoms):
+    return sum((weight * at(p, point) for weight, point in atoms), Fraction(0))
+
+
+def is_distribution(s, atoms):
+    """Whether these weighted points are solutions, and meet the conditions on moments."""
+    for item in s.system:
+        for part in [atoms] if item.is_mean else [[(1, point)] for _, point in atoms]:
+            values = [[average(p, part) for p in row] for row in item.rows]
+            if not (values == [[0]] if item.is_equality else is_psd(values)):
+                return False
+    return not s.q or all(at(s.q, point) > 0 for _, point in atoms)
 
 
 def is_spacing(s, spacing):
@@ -352,19 +482,22 @@ def is_spacing(s, spacing):
 
 
 def bound_holds(s, data):
+    is_proved = all([identity_holds(s, data), denominator_holds(s, data)])
     if "optimum" not in data:
-        return identity_holds(s, data)
+        return is_proved
     optimum = keys(data["optimum"], "value point", "spacing")
     need(data["version"] == 2 and len(typed(optimum["point"], list)) == len(s.names))
     value, point = number(optimum["value"]), [None, *map(number, optimum["point"])]
     spacing = number(optimum["spacing"]) if "spacing" in optimum else None
     need(spacing is None or spacing > 0)
-    if not (
-        identity_holds(s, data) and s.kind in KINDS[:2] and is_solution(s, point) and at(s.f, point) == value
-    ):
+    if not (is_proved and s.kind in KINDS[:2] and is_distribution(s, [(1, point)])):
+        return False
+    if at(s.f, point) != value * at(s.q or constant(1), point):
         return False
     if spacing is None:
         return value == s.value
+    if s.q or s.has_means:
+        return False
     return abs(value - s.value) < spacing and is_spacing(Statement(data | {"reduced": True}), spacing)
 
 
@@ -377,8 +510,8 @@ def points_hold(s, data):
     return (
         all(weight > 0 for weight, _ in atoms)
         and sum(weight for weight, _ in atoms) == 1
-        and all(is_solution(s, x) for _, x in atoms)
-        and s.has_value(sum(weight * at(s.f, x) for weight, x in atoms))
+        and is_distribution(s, atoms)
+        and s.has_value(lambda p: average(p, atoms))
     )
 
 
@@ -393,9 +526,9 @@ PROOFS = {
 def answer(data):
     """One of valid, invalid and malformed, for a JSON object with no curve or functionals."""
     found = (PROOFS[key] for key in PROOFS if key in data)
-    holds, allowed = next(found, (bound_holds, "squares multipliers reduced optimum"))
+    holds, allowed = next(found, (bound_holds, "squares multipliers reduced optimum denominator"))
     try:
-        keys(data, "format version problem degree claim", allowed)
-        return "valid" if holds(Statement(data), data) else "invalid"
+        keys(data, "format version problem degree claim", f"products {allowed}")
+        return "valid" if holds(s := Statement(data), data) and s.products_hold else "invalid"
     except Malformed:
         return "malformed"

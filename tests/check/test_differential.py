@@ -34,6 +34,17 @@ FAMILIES = {
     "ternary": lambda: (problems.ternary_pca(NOISE[1] + NOISE[1].T, 2), 4),
     "disc": lambda: (sos.Problem(minimize="x^4 - x*y + y", constraints=["x^2 + y^2 <= 1", "x >= y"]), 4),
     "odd sum": lambda: (sos.Problem(constraints=["x^2 == 1", "y^2 == 1", "z^2 == 1", "x + y + z == 0"]), 2),
+    "matrix": lambda: (
+        sos.Problem(minimize="x*y", constraints=["[[1 - x*y, x], [x, 4 - x^2 - y^2]] >> 0"]),
+        4,
+    ),
+    "means": lambda: (
+        sos.Problem(
+            maximize="x*y", constraints=["y^2 == 1", "E[x] == 1/2", "[[2, E[y]], [E[y], 1 - E[x^2]]] >> 0"]
+        ),
+        2,
+    ),
+    "quotient": lambda: (sos.Problem(minimize="x + 2/x", constraints=["1 <= x <= 3"]), 4),
 }
 OTHERS = [
     None,
@@ -155,6 +166,15 @@ def test_both_checkers_agree_on_solved_problems(family, packed, monkeypatch, tmp
         "pseudo-expectation",
         "sparse",
         "vectors",
+        "matrix",
+        "matrix-moments",
+        "mean",
+        "mean-moments",
+        "mean-points",
+        "quotient",
+        "quotient-moments",
+        "products",
+        "products-moments",
     ],
 )
 def test_both_checkers_agree_on_the_examples(name):
@@ -186,6 +206,47 @@ def test_both_parsers_agree():
     assert read > 1000
 
 
+def test_both_read_the_same_conditions_and_quotients():
+    rng, names, read = random.Random(0), ["x", "y", "E"], Counter()
+
+    def text(atoms):
+        joints = (
+            rng.choice([" + ", " - ", " - ", "*", "/"]) + rng.choice(atoms) for _ in range(rng.randrange(3))
+        )
+        return rng.choice(atoms) + "".join(joints)
+
+    def table(p):
+        return {tuple(sorted(names.index(x) + 1 for x in m)): Fraction(str(v)) for m, v in p.terms.items()}
+
+    for _ in range(1500):
+        atoms = rng.choice(
+            [["x", "E", "2", "0"], ["E[x]", "E[x^2]", "E[x]^2", "E[1]", "E[0]", "2", "3", "0", "y"]]
+        )
+        a, b, c = (text(atoms) for _ in range(3))
+        forms = [f"{a} == {b}", f"{a} <= {b} <= {c}", f"{a} >= {b} >= 0", f"{a} <= 1 >= {b}", f"{a} >> 0"]
+        forms += [
+            f"[[{a}, {b}], [{b}, 1]] >> 0",
+            f"[[1, {a}], [2, 1]] << [[{b}, 0], [0, 0]]",
+            f"0 << [[{a}]]",
+        ]
+        goal = text(["x", "y", "2", "0", "(x + 1)", "(1/x)", "(y/x - 1)^2", "(x/x - 1)"])
+        problem = {"variables": names} | rng.choice(
+            [{"constraints": [rng.choice(forms)]}, {"minimize": goal}]
+        )
+        try:
+            second = second_checker.Statement(refutation("", []) | {"version": 2, "problem": problem})
+        except second_checker.Malformed:
+            with pytest.raises(sos.InputError):
+                sos.Problem.from_dict(problem)
+            continue
+        ours = sos.Problem.from_dict(problem)
+        assert (table(ours.cost), ours.denominator and table(ours.denominator)) == (second.f, second.q), goal
+        rows = [(c.is_equality, [list(map(table, row)) for row in c.rows], c.is_mean) for c in ours.system]
+        assert rows == second.system, problem
+        read.update(quotient=bool(second.q), mean=ours.has_means, matrix=ours.has_matrices)
+    assert min(read.values()) > 20
+
+
 def test_both_checkers_find_the_same_rules_and_every_multiple_of_a_rule_vanishes():
     forms = [
         "a^2 - 1",
@@ -214,4 +275,6 @@ def test_both_checkers_find_the_same_rules_and_every_multiple_of_a_rule_vanishes
         assert ours == [second.normal(m) for m in monomials], texts
         for number in rules.used:
             for m in monomials[:35]:
-                assert not second.reduce(second_checker.times({m: 1}, second.system[number][1])), texts
+                assert not second.reduce(second_checker.times({m: 1}, second.system[number].rows[0][0])), (
+                    texts
+                )

@@ -21,7 +21,8 @@ with atheris.instrument_imports(include=["sos"]):
     import sos.certificate.writing
     import sos.conditioning
     import sos.verification
-    from sos.algebra import parse, parse_constraint, to_rational
+    from sos.algebra import parse, to_rational
+    from sos.algebra.grammar import parse_constraints, parse_objective
     from sos.certificate import Certificate, Vectors
     from sos.certificate.values import parse_json
     from sos.errors import InputError, LimitError
@@ -42,6 +43,12 @@ TOKENS = [
     "1e300",
     "1e-400",
     "(x+y+1)",
+    *"[],",
+    "E[",
+    "E[x]",
+    ">>",
+    "<<",
+    "[[1,x],[x,y]]",
 ]
 VALUES = [
     None,
@@ -80,6 +87,10 @@ KEYS = [
     "spacing",
     "sparse",
     "vectors",
+    "components",
+    "products",
+    "denominator",
+    "at_least",
 ]
 PACKED = {"monomials": {"width": 1, "base64": "AAAAAQ=="}, "numerators": {"width": 1, "base64": "AgE="}}
 EXAMPLES.append(
@@ -126,9 +137,14 @@ def mutated(source):
 
 
 def check_text(written):
-    if any(relation in written for relation in ("==", ">=", "<=")):
-        parse_constraint(written)
+    if any(relation in written for relation in ("==", ">=", "<=", ">>", "<<")):
+        for item in parse_constraints(written):
+            if parse_constraints(str(item)) != [item]:
+                raise AssertionError("printing and parsing a constraint disagree")
         return
+    objective = parse_objective(written)
+    if str(parse_objective(str(objective))) != str(objective):
+        raise AssertionError("printing and parsing an objective disagree")
     polynomial = parse(written)
     if parse(str(polynomial)).terms != polynomial.terms:
         raise AssertionError("printing and parsing disagree")
@@ -147,9 +163,10 @@ def check_certificate(data):
             point = dict(zip(problem.variables, values, strict=True))
             if all(item.holds_at(point) for item in problem.system):
                 sign = 1 if claim.kind == "lower_bound" else -1
-                if claim.value is None or problem.cost.evaluate(point) < sign * to_rational(claim.value):
+                cost = problem.cost_at(values)  # None where a denominator is not positive
+                if claim.value is None or cost is None or cost < sign * to_rational(claim.value):
                     raise AssertionError(f"a false claim was accepted: {point}")
-                if verdict.optimum is not None and problem.cost(point) < sign * verdict.optimum:
+                if verdict.optimum is not None and cost < sign * to_rational(verdict.optimum):
                     raise AssertionError(f"a false optimum was accepted: {point}")
 
 

@@ -26,6 +26,7 @@ CHECKS = (
     "_moments",
     "_sparse_matrix",
     "_listed_cells",
+    "_identity",
 )
 GUARDS = (
     "_recognise",
@@ -38,6 +39,7 @@ GUARDS = (
     "is_normal",
     "sparse_is_psd",
     "has_few_cells",
+    "with_products",
 )
 CONDITIONS = ("combined", "bound.valid")
 
