@@ -41,7 +41,7 @@ def parse_json(content: bytes, source: str, encoding: str | None = None) -> Any:
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{source} is not a JSON file in UTF-8: {error}. Save it as one.") from None
     except RecursionError:
-        raise LimitError(f"{source} is nested too deeply. A certificate has at most 6 levels.") from None
+        raise LimitError(f"{source} is nested too deeply. A certificate has at most 7 levels.") from None
     except InputError:
         raise
     except ValueError:
