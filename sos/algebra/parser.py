@@ -196,7 +196,7 @@ class Parser:
     def reciprocal(self, divisor: Polynomial) -> Polynomial:
         if divisor.degree:
             self.fail(
-                "only an objective may divide by a polynomial. Elsewhere, divide only by constants; for a "
+                "only an objective may divide by a polynomial. Divide only by constants here; for a "
                 "quotient, add a variable q and the constraint q*divisor == dividend."
             )
         return 1 / divisor

@@ -13,7 +13,7 @@ from sos.algebra import Polynomial
 from sos.certificate import Certificate
 from sos.certify.definite import Centre
 from sos.certify.kernel import simple_echelon, spectral_splits
-from sos.certify.margin import POSITIVE, widest_moments
+from sos.certify.margin import CLEAR_SHARE, POSITIVE, widest_moments
 from sos.certify.moments import moment_certificate
 from sos.conic.sdp import SDP, Iterate
 from sos.relaxation.layout import Block, Equation, Layout
@@ -64,10 +64,12 @@ def interior_of(
     proceed: Proceed,
     backend: Backend | None = None,
     watch: Watch | None = None,
+    share: float = CLEAR_SHARE,
 ) -> Interior | None:
     """Maximise the least eigenvalue until its sign is plain. At zero, reduce the relaxation and repeat.
 
-    `watch` follows the first solve, whose Gram side may tend to a refutation.
+    `watch` follows the first solve, whose Gram side may tend to a refutation. This `share` of the widest
+    margin is enough.
     """
     for _ in range(_MAX_REDUCTIONS):
         sdp, best, reduced = relaxation.sdp, None, None
@@ -77,7 +79,7 @@ def interior_of(
         flat[sdp.blocks.diagonal] -= 0.02 * flat[sdp.blocks.diagonal].mean()
         if is_definite(sdp.blocks, flat):
             return Interior(relaxation, affine, Centre(sdp, moments))
-        for found in widest_moments(sdp, affine.onto_equations, start, proceed, backend):
+        for found in widest_moments(sdp, affine.onto_equations, start, proceed, backend, share):
             margin, most = found.margin, found.most
             if margin > POSITIVE:
                 best = Interior(relaxation, affine, Centre(sdp, found.moments))

@@ -24,7 +24,7 @@ QUICK_WORK, MAX_WORK = 2e7, 2.5e8  # for which high precision takes about a seco
 POSITIVE = 1e-9  # the least margin of moments that counts
 _INTERIOR_POINT_UNKNOWNS = 4000
 _PACE = 0.05  # of the error, from one iterate to the next
-_CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
+CLEAR_SHARE = 0.3  # of the widest margin that there may be, at which an iterate is wide enough
 _WIDER, _WIDEST = 30, 1e10  # a second start over the last iterate, and the size past which none helps
 _PATIENCE, _NEAR_END = 20, 1e-3  # steps, within which a start that is wide enough reaches this centrality
 _DEFINITE = 1e-13  # the least eigenvalue of a rounded solution, relative to its largest entry
@@ -98,7 +98,7 @@ def widest_margin(rounding: Rounding, effort: Effort) -> Iterator[InnerGram | tu
     cells, identity = sdp.blocks.cell_count, sdp.blocks.identity()
     for iterate in effort.iterates(sdp.gram_margin_program()):
         margin, most = iterate.multipliers[1], iterate.moments[-1]
-        if margin > max(1e-12, _CLEAR_SHARE * most):
+        if margin > max(1e-12, CLEAR_SHARE * most):
             factor = iterate.gram[cells] + margin if view.sdp.cost[1:].any() else 1.0
             gram, multipliers = (
                 (iterate.gram[:cells] + margin * identity) / factor,
@@ -130,6 +130,7 @@ def widest_moments(
     start: Callable[[SDP], Run],
     proceed: Proceed,
     backend: Backend | None = None,
+    share: float = CLEAR_SHARE,
 ) -> Iterator[InnerMoments]:
     """Ever wider margins, up to one that is clearly positive. `nearest` moves moments onto the equations."""
     for found in follow(start(sdp.margin_program()), 0.1, proceed):
@@ -137,7 +138,7 @@ def widest_moments(
         moments = nearest(iterate.moments)
         margin = least_eigenvalue(sdp.blocks, sdp.operator @ moments, backend)
         yield InnerMoments(iterate, moments, margin, most)
-        if margin > max(POSITIVE, _CLEAR_SHARE * most):
+        if margin > max(POSITIVE, share * most):
             return
 
 

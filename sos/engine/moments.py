@@ -12,7 +12,7 @@ from sos.points import Solution
 from sos.points.problem import FloatProblem
 from sos.relaxation.ring import Ring
 
-_MAX_TIES = 256
+MAX_TIES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class FoundMoments:
             return FoundMoments(ledger.moments, exact)
         if ledger.moments and ledger.between(ledger.low, ledger.high) > max(work.options.gap, 1e-9):
             return FoundMoments(ledger.moments)  # the solution falls short of what the moments reach
-        ties = search.optima[:_MAX_TIES] if search.best is ledger.solution else None
+        ties = search.optima[:MAX_TIES] if search.best is ledger.solution else None
         return FoundMoments(ledger.moments, exact, ties)
 
     def preferred(self) -> PseudoExpectation | None:

@@ -28,6 +28,15 @@ POSITIVE = Need("if the denominator is proved positive", lambda ledger: ledger.l
 NOT_POSITIVE = Need(
     "if the denominator is not proved positive", lambda ledger: ledger.low <= 0, once_settled=True
 )
+NOT_CHOSEN = Need(
+    "if no point inside the relaxation was found",
+    lambda ledger: (
+        not ledger.chosen
+        and ledger.settled
+        and (not ledger.problem.sense or ledger.proved_gap <= ledger.options.gap)
+    ),
+    once_settled=True,
+)
 CHOOSABLE = Need(
     "if there are pseudo-expectations to choose from",
     lambda ledger: not ledger.problem.sense or (ledger.bound and (ledger.pseudo or ledger.moments)),

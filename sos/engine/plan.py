@@ -60,7 +60,7 @@ def plan(user: Stage, options: Options) -> tuple[Task, Plan]:
         parts = quotient_plan(root, lambda stage: _whole(simplified(stage), options))
     else:
         parts = _whole(main := simplified(root), options)
-    return main.task, chain(parts, choosing(root, options))
+    return main.task, chain(parts, choosing(user, root, options))
 
 
 def _whole(main: Stage, options: Options) -> Plan:

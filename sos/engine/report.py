@@ -8,7 +8,7 @@ import numpy as np
 
 from sos.algebra import to_fraction, to_rational
 from sos.algebra.numbers import to_float
-from sos.certificate import Certificate, Curve
+from sos.certificate import Certificate, Curve, Points
 from sos.check.verdict import number_text
 from sos.engine.gap import exact_gap
 from sos.engine.moments import FoundMoments
@@ -115,6 +115,11 @@ def _further(work: Workspace, status: Status) -> Iterator[str]:
     )
     if is_of_degree and not options.products and any(fitting_pairs(ledger.problem, ledger.degree)):
         yield "Products of inequalities may also help: products=True (--products)."
+    if ledger.chosen and isinstance(ledger.chosen.proof, Points):
+        yield (
+            "No point inside the relaxation was found, so the pseudo-expectation is uniform on the "
+            f"{len(ledger.chosen.proof.atoms)} solutions that were, and may not have the largest rank."
+        )
     if options.choose != "any" and not ledger.chosen and status != "infeasible":
         cause = (
             "there is no bound to be near" if ledger.problem.sense and not ledger.bound else "none was found"

@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from sos.algebra import Polynomial
+from sos.algebra import Polynomial, Problem
 from sos.algebra.conditions import array
 from sos.algebra.polynomial import monomial_text
 from sos.budget import afford
@@ -18,6 +18,7 @@ from sos.solvers.external import moment_constraints
 from sos.solvers.registry import SOLVERS
 from sos.solvers.with_cvxpy import solve_quietly
 
+_SCS_STEPS = 2000
 _CLARABEL_SECONDS = 5  # past this estimate, SCS is used
 
 
@@ -25,10 +26,14 @@ class MomentProblem(cp.Problem):
     """`moments` is the one variable, and `expectation(p)` the linear expression E[p]."""
 
     def __init__(
-        self, relaxation: Relaxation, inward: Callable[[Polynomial], Polynomial] = lambda p: p
+        self,
+        relaxation: Relaxation,
+        outer: Problem | None = None,
+        inward: Callable[[Polynomial], Polynomial] = lambda p: p,
     ) -> None:
-        """`inward` takes the user's polynomials to the relaxation's variables."""
+        """`inward` takes the polynomials of an `outer` problem to the relaxation's variables."""
         self.relaxation, self._inward, sdp = relaxation, inward, relaxation.sdp
+        self._names = set((outer or relaxation.problem).variables)
         self.moments = cp.Variable(len(sdp.cost), name="moments")
         cost = sdp.cost @ self.moments
         goal = cp.Maximize(-cost) if relaxation.problem.sense == "maximize" else cp.Minimize(cost)
@@ -37,7 +42,7 @@ class MomentProblem(cp.Problem):
     def expectation(self, polynomial: Any) -> Any:
         """Of a polynomial or its text; or of an array of them, as an expression of the same shape."""
         relaxation, given = self.relaxation, array(polynomial)
-        names, ring = set(relaxation.problem.variables), relaxation.ring
+        names, ring = self._names, relaxation.ring
         for each in given.flat:
             if (
                 not isinstance(each, Polynomial)
@@ -88,7 +93,7 @@ class MomentProblem(cp.Problem):
         afford(f"the solver {solver!r}", cost.setup + cost.step, cost.memory)
         options: dict[str, dict[str, Any]] = {
             "clarabel": {"time_limit": seconds},
-            "scs": {"time_limit_secs": seconds, "eps": 1e-6},
+            "scs": {"time_limit_secs": seconds, "eps": 1e-5, "max_iters": _SCS_STEPS},
             "mosek": {"mosek_params": {"MSK_DPAR_OPTIMIZER_MAX_TIME": seconds}},
         }
         program = cp.Problem(goal, [*self.constraints, *extra])

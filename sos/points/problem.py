@@ -58,7 +58,7 @@ class FloatProblem:
         self.is_equality = np.ones(self.constraints.count, bool)
         self.is_equality[len(self.equalities) : self.general.count] = False
         self.places = {name: i for i, name in enumerate(problem.variables)}
-        self.denominator = problem.denominator and PolynomialBatch.of([problem.denominator], ring)
+        self.denominator = PolynomialBatch.of([problem.denominator], ring) if problem.denominator else None
         self.matrices = {
             number: PolynomialBatch.of(list(problem.system[number].entries), ring)
             for number in self.domain.inequalities

@@ -1,10 +1,10 @@
 """Shift and scale the variables, the cost and the constraints, so that floating point does well."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sos.algebra import Rational
+from sos.algebra import Polynomial, Rational
 from sos.algebra.numbers import ZERO, to_float
 from sos.certificate import Certificate
 from sos.points import Solution
@@ -61,6 +61,14 @@ class Scaling(Reduction):
 
     def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
         return self.frame.point(values)
+
+    def inward(self, polynomial: Polynomial) -> Polynomial:
+        return polynomial.substitute(self.frame.forward)
+
+    def moments_inward(
+        self, monomials: np.ndarray, moments: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        return self.frame.inverse().moments(monomials, moments(monomials), self.task.even_degree, False)[1]
 
     def moments(
         self, monomials: np.ndarray, values: np.ndarray, complete: bool

@@ -5,9 +5,9 @@ where a has a lower degree than p. So a proof about the p(F) is one about the p,
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -57,7 +57,7 @@ class Substitution(Reduction):
     def apply(cls, outer: Task) -> "Substitution | None":
         if not outer.system.equalities:
             return None
-        polynomials = outer.problem.polynomials
+        polynomials = [outer.problem.cost, *(item.polynomial for item in outer.problem.system)]
         allowed = _SPARE_TERMS + _MAX_GROWTH * sum(len(p.coefficients) for p in polynomials)
         steps, values, count = list[_Step](), dict[str, Polynomial](), 0
         for step in _eliminate(outer, polynomials):
@@ -90,12 +90,25 @@ class Substitution(Reduction):
         names = self.outer.problem.variables
         return tuple(known[name] if name in known else self.values[name].evaluate(known) for name in names)
 
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        """The outer number of each inner variable, after a 0."""
+        ring = self.outer.system.ring
+        return np.append(0, ring.encode((name,) for name in self.task.problem.variables)).astype(ring.dtype)
+
+    def inward(self, polynomial: Polynomial) -> Polynomial:
+        return _put(self.values, polynomial)
+
+    def moments_inward(
+        self, monomials: np.ndarray, moments: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        return moments(self._kept[monomials])
+
     def moments(
         self, monomials: np.ndarray, values: np.ndarray, complete: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """E[x m] = E[F m], for monomials with ever more factors that were substituted."""
-        ring, degree = self.outer.system.ring, self.outer.even_degree
-        kept = np.append(0, ring.encode((name,) for name in self.task.problem.variables)).astype(ring.dtype)
+        ring, degree, kept = self.outer.system.ring, self.outer.even_degree, self._kept
         if not complete:
             return kept[monomials], values
         listed = np.unique(ring.keys(whole := ring.basis(degree), degree), return_index=True)

@@ -1,12 +1,12 @@
 """What is to be solved, and what every reduction of it provides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from sos.algebra import Problem, Rational
+from sos.algebra import Polynomial, Problem, Rational
 from sos.algebra.numbers import ONE, ZERO
 from sos.certificate import Certificate
 from sos.relaxation.build import choose, fitting
@@ -95,6 +95,16 @@ class Reduction:
 
     def point(self, values: Sequence[Rational]) -> tuple[Rational, ...]:
         return tuple(values)
+
+    def inward(self, polynomial: Polynomial) -> Polynomial:
+        """The same polynomial in the inner variables."""
+        return polynomial
+
+    def moments_inward(
+        self, monomials: np.ndarray, moments: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The exact moments of inner monomials, among which are their divisors, from those of outer ones."""
+        return moments(monomials)
 
     def moments(
         self, monomials: np.ndarray, values: np.ndarray, complete: bool

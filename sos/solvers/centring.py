@@ -15,13 +15,13 @@ from sos.solvers.affine import Affine
 from sos.solvers.run import Proceed
 from sos.solvers.schur import Schur
 
-_STEPS, _ROUGH_STEPS, _GRADIENTS = 60, 6, 15
+_STEPS, _ROUGH_STEPS, _GRADIENTS = 60, 12, 12
 _CENTRED, _ROUGHLY_CENTRED = (
     1e-10,
     1e-3,
 )  # the square of a step's length, measured by the blocks, for each row
 
-Newton = Callable[[list[np.ndarray], np.ndarray], np.ndarray]  # from the inverse blocks and the gradient
+Newton = Callable[[np.ndarray, list[np.ndarray], np.ndarray], np.ndarray]  # of moments, inverses, gradient
 
 
 def centred(sdp: SDP, moments: np.ndarray, affine: Affine | None, proceed: Proceed) -> np.ndarray:
@@ -36,7 +36,7 @@ def centred(sdp: SDP, moments: np.ndarray, affine: Affine | None, proceed: Proce
                     np.linalg.inv(np.linalg.cholesky(part)) for part in blocks.stacks(sdp.operator @ moments)
                 ]
                 inverses = [root.mT @ root for root in roots]
-                step = newton(inverses, _flat(inverses) @ sdp.operator - sdp.cost)
+                step = newton(moments, inverses, _flat(inverses) @ sdp.operator - sdp.cost)
                 changes = zip(roots, blocks.stacks(sdp.operator @ step), strict=True)
                 rates = _flat([np.linalg.eigvalsh(root @ change @ root.mT) for root, change in changes])
             except np.linalg.LinAlgError:
@@ -69,9 +69,9 @@ def _curvature(sdp: SDP, inverses: list[np.ndarray], step: np.ndarray) -> np.nda
 def _direct(sdp: SDP) -> Newton:
     schur, count = Schur(sdp), len(sdp.cost)
 
-    def newton(inverses: list[np.ndarray], gradient: np.ndarray) -> np.ndarray:
+    def newton(_: np.ndarray, inverses: list[np.ndarray], gradient: np.ndarray) -> np.ndarray:
         solve, found = schur.factor(inverses), np.zeros(count + len(sdp.right_side))
-        for _ in range(3):
+        for _refinement in range(3):
             step, forces = found[:count], found[count:]
             rest = gradient - _curvature(sdp, inverses, step) - forces @ sdp.equalities
             found += solve(np.append(rest, -(sdp.equalities @ step)))
@@ -81,21 +81,21 @@ def _direct(sdp: SDP) -> Newton:
 
 
 def _rough(sdp: SDP, affine: Affine) -> Newton:
-    """The curvature is A' (M^-1 x M^-1) A. The preconditioner inverts each of those three factors."""
+    """The curvature is A' (M^-1 x M^-1) A. The preconditioner inverts each factor, on `affine`'s blocks."""
 
-    def newton(inverses: list[np.ndarray], gradient: np.ndarray) -> np.ndarray:
+    def newton(moments: np.ndarray, inverses: list[np.ndarray], gradient: np.ndarray) -> np.ndarray:
+        matrices = list(affine.sdp.blocks.stacks(affine.sdp.operator @ moments))
         step, direction, previous = np.zeros_like(gradient), np.zeros_like(gradient), 1.0
-        matrices = list(map(np.linalg.inv, inverses))
         for _ in range(_GRADIENTS):
             pull, forces = affine.solve(gradient, 0.0)
             gradient = gradient - forces @ sdp.equalities
-            pull = affine.solve(_curvature(sdp, matrices, pull), 0.0)[0]
+            pull = affine.solve(_curvature(affine.sdp, matrices, pull), 0.0)[0]
             if not (energy := float(pull @ gradient)) > 0:
                 break
             direction, previous = pull + energy / previous * direction, energy
             image = _curvature(sdp, inverses, direction)
             length = energy / float(direction @ image)
             step, gradient = step + length * direction, gradient - length * image
-        return step
+        return affine.solve(affine.sdp.operator @ step @ affine.sdp.operator, 0.0)[0]  # errors have added up
 
     return newton

@@ -124,7 +124,7 @@ def test_names_that_sympy_would_parse_as_something_else_stay_symbols():
     "expression",
     [
         sympy.sin(X),
-        1 / X,
+        1 / sympy.sqrt(X),
         sympy.sqrt(2) * X,
         sympy.pi,
         sympy.I * X,

@@ -51,8 +51,8 @@ def test_substitution_is_simultaneous_and_derivatives_follow_the_power_rule():
 @pytest.mark.parametrize(
     "operation",
     [
-        lambda: x / y,
-        lambda: 1 / x,
+        lambda: x / y <= 1,
+        lambda: 1 / x == y,
         lambda: x / 0,
         lambda: x**-1,
         lambda: x**0.5,

@@ -13,7 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 import sos
-from sos.cli import COMMANDS, main, solving
+from sos.cli import COMMANDS, main
+from sos.engine.display import live_line
 
 ROOT = Path(__file__).resolve().parents[2]
 BOUND = {
@@ -211,7 +212,6 @@ def test_the_gap_is_shown_on_a_terminal(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setattr(solving, "_QUIET_SECONDS", 0)
-    with solving._live_progress() as show:
+    with live_line() as show:
         show(SimpleNamespace(stage="splitting", bound=8.25, estimate=None, gap=0.03))
     assert "splitting  bound 8.25  gap 3.0e-02" in terminal.getvalue()

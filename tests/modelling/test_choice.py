@@ -14,7 +14,11 @@ x, y = sos.variables("x y")
 def chosen(problem, degree, choose, **options):
     result = sos.solve(problem, degree, choose=choose, **options)
     found = result.pseudo_expectation
-    assert "choose" not in result.reason and found.is_exact and found.certificate is result.pseudo_certificate
+    assert (
+        "pseudo-expectation is" not in result.reason
+        and found.is_exact
+        and found.certificate is result.pseudo_certificate
+    )
     assert sos.verify(found.certificate.to_dict(), problem).valid
     assert problem.sense is None or result.gap <= options.get("gap", 1e-4)
     return found
@@ -132,3 +136,27 @@ def test_samples():
     assert (samples == found.sample(20_000, seed=0)).all() and (samples != found.sample(20_000, seed=1)).all()
     with pytest.raises(sos.InputError, match="whole number"):
         found.sample(-1)
+
+
+def test_probing_finds_the_bits_that_are_forced():
+    """No two of the first three can be 1, and the fourth cannot; a dozen others are free."""
+    w = sos.variables("w", 16)
+    result = sos.solve(
+        Problem(constraints=[w**2 == w, w[:3].sum() + 2 * w[3] <= 1.5, w[3] * w[4] >= -1]), 4, choose="spread"
+    )
+    mean = result.pseudo_expectation.mean()
+    assert mean[3] == 0 and mean[:3].min() > 0.05 and mean[4:] == pytest.approx([0.5] * 12, abs=0.05)
+
+
+def test_solutions_are_mixed_where_no_interior_point_is_found(monkeypatch):
+    monkeypatch.setattr("sos.engine.choice._interior", lambda work: None)
+    w = sos.variables("w", 5)
+    result = sos.solve(Problem(constraints=[w**2 == w, w.sum() == 2]), 4, choose="spread")
+    assert "uniform on the 10 solutions" in result.reason and result.pseudo_expectation.verify().valid
+
+
+def test_an_expression_in_a_variable_that_is_substituted():
+    problem = Problem(constraints=[x + 2 * y == 5, x**2 <= 100])
+    assert chosen(problem, 2, lambda E: cvxpy.sum_squares(E([x, y]))).mean() == pytest.approx(
+        [1, 2], abs=1e-4
+    )

@@ -204,7 +204,7 @@ def test_a_generalised_eigenvalue(n):
     assert_encloses(result, linalg.eigvalsh(a, b)[0], 1e-9)
 
 
-@pytest.mark.parametrize("n", [15, 42])
+@pytest.mark.parametrize("n", [15, 41])
 def test_a_loose_quotient_on_signs(n):
     """Its value is the t at which the relaxation of p - t q has the value 0."""
     cut = sos.problems.maxcut(nx.gnp_random_graph(n, 0.5, seed=1))
@@ -212,7 +212,7 @@ def test_a_loose_quotient_on_signs(n):
     result = solved(cut.replace(maximize=cut.objective / below), 2)
     assert result.gap <= 1e-4 and result.best_value < 0.999 * result.bound
     excess = cut.replace(maximize=cut.objective - result.pseudo_value * below)
-    assert sos.relax(excess, 2).to_cvxpy().solve("SCS", eps=1e-5) == pytest.approx(0, abs=2e-4 * result.bound)
+    assert sos.relax(excess, 2).to_cvxpy().solve("CLARABEL") == pytest.approx(0, abs=2e-4 * result.bound)
 
 
 @pytest.mark.parametrize("text", ["1/x", "1/x^2", "x/(-1 - x^2)"])
