@@ -5,11 +5,13 @@ kernel of every PSD M(y), and is divided out. A wrong guess at that range only c
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import linalg
 
 from sos.algebra import Polynomial
+from sos.budget import afford
 from sos.certificate import Certificate
 from sos.certify.definite import Centre
 from sos.certify.kernel import simple_echelon, spectral_splits
@@ -25,7 +27,7 @@ from sos.solvers.run import Proceed, Run
 
 Watch = Callable[[Iterate, np.ndarray], bool]  # sees an iterate and its moments, and says whether to stop
 
-_MAX_REDUCTIONS = 12
+_MAX_REDUCTIONS, _MAX_QR_WORK = 12, 1e11
 _ZERO = 1e-6  # a margin
 _SPECTRAL_GAP = 1e3  # between the eigenvalues that are kept and those that count as zero
 
@@ -114,7 +116,22 @@ def _without_forced_kernel(relaxation: Relaxation, gram: np.ndarray) -> Relaxati
         for row in found[1]:
             equations += _in_kernel(relaxation, part, row)
         parts.append(part.on(np.delete(np.arange(len(part.basis)), found[0])))
-    return Relaxation(relaxation.system, relaxation.degree, Layout(parts, equations, relaxation.sparsity))
+    layout = Layout(parts, equations, relaxation.sparsity)
+    return _with_independent_equations(Relaxation(relaxation.system, relaxation.degree, layout))
+
+
+def _with_independent_equations(relaxation: Relaxation) -> Relaxation:
+    """A kernel repeats each of its equations many times, which spoils the projection onto them."""
+    matrix, layout, starts = relaxation.equalities[1:], relaxation.layout, relaxation.tables.equation_starts
+    if not 0 < (work := matrix.shape[0] * matrix.shape[1] * min(matrix.shape)) <= _MAX_QR_WORK:
+        return relaxation
+    afford("choosing independent equations", 3e-10 * work, 24 * matrix.shape[0] * matrix.shape[1])
+    triangle, order = linalg.qr(matrix.T.toarray(), mode="r", pivoting=True)
+    kept = np.zeros(starts[-1], bool)
+    kept[relaxation.equation_rows[order[: np.count_nonzero(np.abs(triangle.diagonal()) > 1e-10)]]] = True
+    masks = zip(layout.equations, np.split(kept, starts[1:-1]), strict=True)
+    equations = [replace(each, multiples=each.multiples[mask]) for each, mask in masks if mask.any()]
+    return Relaxation(relaxation.system, relaxation.degree, replace(layout, equations=equations))
 
 
 def _in_kernel(relaxation: Relaxation, part: Block, vector: np.ndarray) -> Iterator[Equation]:

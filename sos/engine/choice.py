@@ -60,7 +60,7 @@ class _AllMoments(Reduction):
 def choosing(user: Stage, root: Stage, options: Options) -> Plan:
     def parts(known: Ledger | None) -> Plan:
         stage = root.then(_AllMoments(root.task)) if root.task.problem.denominator else root
-        if known and known.point and not _is_small(root.task):
+        if known and known.point:
             stage = stage.then(Probing.apply(stage.task, known.point))
         stage = stage.then(Substitution.apply(stage.task) if not policy.keeps_sphere(stage.task) else None)
         is_left_alone = stage.task.system.is_bounded and fits_floats(stage.task.system)

@@ -69,6 +69,8 @@ class _Levels:
         level = self._next(known)
         scale = round_size(math.log(_ACCURACY * self.size * known.unit_at(to_float(level))))
         is_narrow = known.between(known.low, self.ceiling) <= _MARGIN * known.options.gap
+        if is_narrow:
+            known.note_obstacle(f"Degree {known.degree} seems to prove no better bound; try a higher one.")
         if is_narrow or (level, scale) in self.tried:
             return
         self.tried.append((level, scale))
@@ -78,7 +80,8 @@ class _Levels:
 
     def _next(self, known: Ledger) -> Rational:
         exact, best = known.solution_cost, known.solution.cost if known.solution else math.inf
-        if not self.tried and exact is not None and exact.height_bits() <= _SHORT_BITS:
+        is_short = exact is not None and exact.height_bits() <= _SHORT_BITS
+        if exact is not None and is_short and all(exact < level for level, _ in self.tried):
             return exact
         high = min(known.high, best, math.inf if known.estimate is None else known.estimate)
         if high < self.ceiling:

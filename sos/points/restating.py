@@ -17,12 +17,15 @@ from sos.points.problem import FloatProblem
 
 _ROUNDS, _KEPT_CUTS = 8, 24
 _MARGIN = 1e-8  # of a cut, over the matrix's largest eigenvalue, so that points end inside
+_SPREADS = np.geomspace(0.1, 10, 64)[:, None]  # of random points
 _SHARES = 1 - 0.5 ** np.arange(1, 30)[:, None]  # of the way from a feasible point to an infeasible one
 
 
 class Restating:
-    def __init__(self, system: FloatProblem, search_of: Callable[[Problem], Any]) -> None:
-        self.system, self.search_of, problem = system, search_of, system.problem
+    def __init__(
+        self, system: FloatProblem, rng: np.random.Generator, search_of: Callable[[Problem], Any]
+    ) -> None:
+        self.system, self.rng, self.search_of, problem = system, rng, search_of, system.problem
         self.fixed = [
             Constraint(item.polynomial, item.relation, item.is_mean and item.is_equality)
             for item in problem.system
@@ -33,7 +36,13 @@ class Restating:
         self.best: tuple[float, np.ndarray] | None = None
 
     def explore(self, effort: float, deadline: float) -> np.ndarray:
-        return self._rounds(np.zeros((0, self.system.count)), effort, deadline)
+        """A level that is too high can leave p - t q unbounded, so random points give the first."""
+        if self.system.denominator and not self.best:
+            self._take(_SPREADS * self.rng.standard_normal((len(_SPREADS), self.system.count)))
+        starts = (
+            self.best[1][None] if self.best and self.system.free.any() else np.zeros((0, self.system.count))
+        )
+        return self._rounds(starts, effort, deadline)
 
     def improve(self, starts: np.ndarray, deadline: float) -> np.ndarray:
         self._take(starts)
@@ -42,14 +51,14 @@ class Restating:
 
     def _rounds(self, starts: np.ndarray, effort: float, deadline: float) -> np.ndarray:
         problem, found = self.system.problem, [starts]
-        for _ in range(_ROUNDS):
+        for count in range(_ROUNDS):
             checkpoint("the local search")
             level = binary_value(self.best[0]) if self.best else ZERO
             cost = problem.cost - problem.denominator * level if problem.denominator else problem.cost
             constraints = self.fixed + self.cuts[-_KEPT_CUTS:]
             search = self.search_of(problem.with_cost(cost, constraints=constraints, claims=(), symmetry=()))
             search.improve(starts, deadline)
-            if effort and not (search.best and self.system.free.any()):
+            if effort and not (count and search.best and self.system.free.any()):
                 search.explore(effort, deadline)
             if search.best is None:
                 break

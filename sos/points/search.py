@@ -61,7 +61,9 @@ class LocalSearch:
     def _method(self) -> Method:
         system, rng = self.system, self.rng
         if system.denominator or system.matrices:
-            return Restating(system, lambda plain: LocalSearch(plain, Ring(plain), int(rng.integers(2**31))))
+            return Restating(
+                system, rng, lambda plain: LocalSearch(plain, Ring(plain), int(rng.integers(2**31)))
+            )
         if not system.free.any():
             return Annealing(system, rng) if Annealing.suits(system) else Tabu(system, rng)
         return Sphere.recognise(system, rng) or Supports.recognise(system, rng) or Descent(system, rng)

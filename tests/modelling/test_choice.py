@@ -160,3 +160,13 @@ def test_an_expression_in_a_variable_that_is_substituted():
     assert chosen(problem, 2, lambda E: cvxpy.sum_squares(E([x, y]))).mean() == pytest.approx(
         [1, 2], abs=1e-4
     )
+
+
+@pytest.mark.parametrize("choose", ["spread", "even"])
+def test_a_slice_whose_relaxation_has_a_wide_kernel(choose):
+    """All bits but one are 1, and the condition on moments has the first 0 half of the time."""
+    w = sos.variables("w", 10)
+    problem = Problem(constraints=[w**2 == w, w.sum() == 9, sos.E(w[0]) <= 0.5, sos.between(0, w[3], 1)])
+    found = chosen(problem, 4, choose if choose == "spread" else lambda E: cvxpy.sum_squares(E(w)))
+    assert np.linalg.matrix_rank(found.moment_matrix()) == 10
+    assert found.mean()[0] == pytest.approx(0.5, abs=0.1 if choose == "spread" else 1e-4)
