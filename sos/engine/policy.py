@@ -32,9 +32,9 @@ FACE_SECONDS = 1.0  # off plain domains, the face method is tried before a solve
 THREADED_ROWS = 300  # below this, waking threads costs more than they save
 
 ROUND_GROWTH = 1.5  # of a partial basis, from one round to the next
-EXCHANGES, EXCHANGED_SHARE = 2, 0.25  # further rounds at the full size; and the rows that each round replaces
+EXCHANGES, EXCHANGED_SHARE = 3, 0.3  # further rounds at the full size; and the rows that each round replaces
 ROUND_STEPS = 100  # the most, before the last round
-EARLY_ROUND_SHARE, LAST_ROUND_SHARE = 0.2, 0.02  # a round's gap, over the distance to the best solution
+EARLY_ROUND_SHARE, LAST_ROUND_SHARE = 0.3, 0.02  # a round's gap, over the distance to the best solution
 BLIND_ROUND_GAP = 1e-2  # of an early round, where that distance is not known
 ROUND_SECONDS = 1.0  # up to which the last round keeps to the gap that was asked for
 
