@@ -14,7 +14,7 @@ from sos.sweeps.drawing import curve, panels, scale
 from sos.sweeps.phase import draw_phase, draw_predictions, half_way, tile_edges
 from sos.sweeps.summary import Group, split
 
-_SOLVABLE = 0.918  # Dubois and Mandler, "The 3-XORSAT threshold"
+_SOLVABLE = 0.918  # equations for each variable, up to which a large random system has a solution
 REGIONS = {
     "no baseline works": "#e8857a",
     "a test works, no recovery": "#f3e6a1",

@@ -79,7 +79,7 @@ def test_the_largest_eigenvalue(size):
 
 
 def test_a_nonconvex_matrix_inequality():
-    """Henrion and Lasserre's example has the value -4 at (0, 2) and (0, -2)."""
+    """The second diagonal entry keeps the value at -4 or more, and (0, 2) and (0, -2) attain it."""
     problem = Problem(minimize="-x^2 - y^2", constraints=["[[1 - 4*x*y, x], [x, 4 - x^2 - y^2]] >> 0"])
     result = solved(problem, 4)
     assert_encloses(result, -4)
