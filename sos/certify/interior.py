@@ -27,7 +27,7 @@ from sos.solvers.run import Proceed, Run
 
 Watch = Callable[[Iterate, np.ndarray], bool]  # sees an iterate and its moments, and says whether to stop
 
-_MAX_REDUCTIONS, _MAX_QR_WORK = 12, 1e11
+_MAX_REDUCTIONS, _MAX_QR_WORK = 12, 2e10
 _ZERO = 1e-6  # a margin
 _SPECTRAL_GAP = 1e3  # between the eigenvalues that are kept and those that count as zero
 
@@ -126,9 +126,11 @@ def _with_independent_equations(relaxation: Relaxation) -> Relaxation:
     if not 0 < (work := matrix.shape[0] * matrix.shape[1] * min(matrix.shape)) <= _MAX_QR_WORK:
         return relaxation
     afford("choosing independent equations", 3e-10 * work, 24 * matrix.shape[0] * matrix.shape[1])
-    triangle, order = linalg.qr(matrix.T.toarray(), mode="r", pivoting=True)
+    favour = np.diff(matrix.indptr) ** -2.0  # short equations keep exact elimination sparse
+    triangle, order = linalg.qr(matrix.T.toarray() * favour, mode="r", pivoting=True)
+    pivots = order[: min(matrix.shape)]
     kept = np.zeros(starts[-1], bool)
-    kept[relaxation.equation_rows[order[: np.count_nonzero(np.abs(triangle.diagonal()) > 1e-10)]]] = True
+    kept[relaxation.equation_rows[pivots[np.abs(triangle.diagonal()) > 1e-8 * favour[pivots]]]] = True
     masks = zip(layout.equations, np.split(kept, starts[1:-1]), strict=True)
     equations = [replace(each, multiples=each.multiples[mask]) for each, mask in masks if mask.any()]
     return Relaxation(relaxation.system, relaxation.degree, replace(layout, equations=equations))

@@ -39,7 +39,7 @@ class _Factors:
         self.upper, self.weight = sparse.triu(matrix), float(self.run.weights.sum())
         self.constant = float(self.relaxation.system.cost.floats[~self.relaxation.is_linking].sum())
         self.least_shift = 1e-11 * len(self.rows)  # for the checker's test in floating point
-        self.is_hopeful = len(self.rows) > DENSE_ROWS  # so that the checker's is the only factorisation
+        self.is_hopeful = DENSE_ROWS < len(self.rows) <= 3 * _SURE_ROWS  # then only the checker factors
 
     def close(self) -> str | None:
         work, ledger, run, stop = self.work, self.ledger, self.run, None

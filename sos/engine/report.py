@@ -117,8 +117,8 @@ def _further(work: Workspace, status: Status) -> Iterator[str]:
         yield "Products of inequalities may also help: products=True (--products)."
     if ledger.chosen and isinstance(ledger.chosen.proof, Points):
         yield (
-            "No point inside the relaxation was found, so the pseudo-expectation is uniform on the "
-            f"{len(ledger.chosen.proof.atoms)} solutions that were, and may not have the largest rank."
+            "No point inside the relaxation was found, so the pseudo-expectation is uniform on known "
+            f"solutions ({len(ledger.chosen.proof.atoms)}), and may not have the largest rank."
         )
     if options.choose != "any" and not ledger.chosen and status != "infeasible":
         cause = (

@@ -152,7 +152,7 @@ def test_solutions_are_mixed_where_no_interior_point_is_found(monkeypatch):
     monkeypatch.setattr("sos.engine.choice._interior", lambda work: None)
     w = sos.variables("w", 5)
     result = sos.solve(Problem(constraints=[w**2 == w, w.sum() == 2]), 4, choose="spread")
-    assert "uniform on the 10 solutions" in result.reason and result.pseudo_expectation.verify().valid
+    assert "known solutions (10)" in result.reason and result.pseudo_expectation.verify().valid
 
 
 def test_an_expression_in_a_variable_that_is_substituted():
