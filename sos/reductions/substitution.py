@@ -94,7 +94,7 @@ class Substitution(Reduction):
     def _kept(self) -> np.ndarray:
         """The outer number of each inner variable, after a 0."""
         ring = self.outer.system.ring
-        return np.append(0, ring.encode((name,) for name in self.task.problem.variables)).astype(ring.dtype)
+        return np.pad(ring.encode((name,) for name in self.task.problem.variables).ravel(), (1, 0))
 
     def inward(self, polynomial: Polynomial) -> Polynomial:
         return _put(self.values, polynomial)
